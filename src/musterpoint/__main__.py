@@ -1,0 +1,4 @@
+from musterpoint.cli.main import main
+
+if __name__ == "__main__":
+    main()

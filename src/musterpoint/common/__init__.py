@@ -1,0 +1,1 @@
+"""Errors, files, limits and workers, shared by every layer."""

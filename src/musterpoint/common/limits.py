@@ -1,0 +1,23 @@
+"""Every limit of size and nesting. docs/limits.md lists them for users."""
+
+# Any file
+FILE_BYTES = 1 << 30
+SETTINGS_BYTES = 8 << 20
+
+# Markov logic
+MODEL_BYTES = 64 << 20
+FORMULA_DEPTH = 100
+INCLUDE_DEPTH = 20
+RANGE_SIZE = 5_000_000
+FORMULA_COPIES = 200_000
+FORMULA_CLAUSES = 100_000
+FORMULA_LITERALS = 2_000_000
+GROUNDING_BYTES = 4 << 30
+
+# Sheets and training
+
+# Sites, profiles and agents
+
+# Scenarios and logs
+
+# Server

@@ -1,0 +1,1 @@
+"""Decks, scenarios, simulated drills and event logs."""
