@@ -1,0 +1,96 @@
+"""XLSX workbooks: the worksheet that holds the table, with every cell as text."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Callable
+from functools import reduce
+
+import fastexcel
+import polars as pl
+
+from musterpoint.awareness.tables.table import Table, check_size, find_header, make_table
+from musterpoint.common import limits
+from musterpoint.common.errors import InputError, LimitError, listing, suggestion
+
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
+
+
+def read_workbook(
+    data: bytes, source: str, known: Callable[[str], bool], worksheet: str | None
+) -> Table:
+    try:
+        book = fastexcel.read_excel(_checked(data, source))
+        if worksheet is not None and worksheet not in book.sheet_names:
+            hint = (
+                suggestion(worksheet, book.sheet_names) or f"; it has {listing(book.sheet_names)}"
+            )
+            raise InputError(f"there is no worksheet {worksheet}{hint}", source)
+        names = book.sheet_names if worksheet is None else [worksheet]
+        found = [_read(book, name, source, known, worksheet is not None) for name in names]
+    except InputError:
+        raise
+    except (fastexcel.FastExcelError, pl.exceptions.PanicException, *_DAMAGE) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"this is not a readable XLSX workbook ({cause})", source) from None
+    tables = {name: one for name, one in zip(names, found, strict=True) if one}
+    if not tables:
+        raise InputError("there is no table here: it is empty", source)
+    most, best = max(tables.values(), key=lambda one: one[0])
+    # A codebook or a summary names a column or two; a second table names most of them.
+    rivals = {n: t for n, (count, t) in tables.items() if len(t) and count > max(1, most / 2)}
+    if len(rivals) > 1:
+        raise InputError(
+            f"the worksheets {listing(rivals)} each hold a table; choose one with --worksheet",
+            source,
+        )
+    return next(iter(rivals.values()), best)
+
+
+def _read(
+    book: fastexcel.ExcelReader, name: str, source: str, known: Callable[[str], bool], chosen: bool
+) -> tuple[int, Table] | None:
+    """A worksheet's table and how many expected names head it; None if hidden or empty."""
+    sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+    if not sheet.width or not (chosen or sheet.visible == "visible"):
+        return None
+    cells = sheet.to_polars()
+    header = find_header(cells.head(limits.HEADER_ROWS).iter_rows(), known)
+    if not header.cells:
+        return None
+    source = source if len(book.sheet_names) == 1 else f"{source}, worksheet {name}"
+    first_column = sheet.selected_columns[0].absolute_index
+    body = cells.slice(header.row + 1)
+    return header.known, make_table(source, header.cells, body, header.row + 1, first_column)
+
+
+def _checked(data: bytes, source: str) -> bytes:
+    """Refuse a workbook too large to unpack, and keep errors such as #REF! from reading as blank."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(part.file_size for part in archive.infolist()) > limits.WORKBOOK_BYTES:
+            most = limits.WORKBOOK_BYTES / 2**20
+            raise LimitError(f"unpacks to more than {most:,.0f} MiB; save it as CSV", source)
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    mended = {}
+    for name, xml in parts.items():
+        if "worksheets/" in name and name.endswith(".xml"):
+            check_size(*_extent(xml), source, limits.WORKBOOK_CELLS)
+            if b' t="e"' in xml:
+                mended[name] = re.sub(rb'(<(?:\w+:)?c [^<>]*)t="e"', rb'\1t="str"', xml)
+    if not mended:
+        return data
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, xml in (parts | mended).items():
+            archive.writestr(name, xml)
+    return packed.getvalue()
+
+
+def _extent(xml: bytes) -> tuple[int, int]:
+    """Bound the rectangle that the reader allocates: one stray cell can make it vast."""
+    last = max(xml.rfind(b"v>"), xml.rfind(b"is>"))
+    row = re.match(rb'row r="(\d{1,9})', xml[xml.rfind(b'row r="', 0, last) :][:20])
+    wide = set(re.findall(rb'c r="([A-Z]{2,3})\d+"[^/>]*>', xml))
+    columns = (reduce(lambda total, letter: total * 26 + letter - 64, name, 0) for name in wide)
+    return int(row[1]) if row else 0, max(columns, default=26)
