@@ -1,1 +1,46 @@
 """What a person in an emergency understands."""
+
+from typing import TYPE_CHECKING
+
+from musterpoint.common.lazy import exports
+
+if TYPE_CHECKING:
+    from musterpoint.awareness.agents.agent import Agent as Agent
+    from musterpoint.awareness.agents.crew import Crew as Crew
+    from musterpoint.awareness.agents.mind import State as State
+    from musterpoint.awareness.agents.stimuli import KINDS as KINDS
+    from musterpoint.awareness.agents.stimuli import Stimulus as Stimulus
+    from musterpoint.awareness.atoms import label as label
+    from musterpoint.awareness.atoms import phase_name as phase_name
+    from musterpoint.awareness.atoms import phase_of as phase_of
+    from musterpoint.awareness.model import AwarenessModel as AwarenessModel
+    from musterpoint.awareness.model import Weight as Weight
+    from musterpoint.awareness.profile import PROFILES as PROFILES
+    from musterpoint.awareness.profile import Profile as Profile
+    from musterpoint.awareness.profile import load_profile as load_profile
+    from musterpoint.awareness.profile import parse_profile as parse_profile
+    from musterpoint.awareness.repertoire import Repertoire as Repertoire
+    from musterpoint.awareness.repertoire import Situation as Situation
+    from musterpoint.awareness.rulebook import packaged_rules as packaged_rules
+    from musterpoint.awareness.site import SITES as SITES
+    from musterpoint.awareness.site import Site as Site
+    from musterpoint.awareness.site import load_site as load_site
+    from musterpoint.awareness.site import parse_site as parse_site
+    from musterpoint.awareness.vocabulary import Vocabulary as Vocabulary
+
+__getattr__ = exports(
+    __name__,
+    {
+        "agents.agent": ["Agent"],
+        "agents.crew": ["Crew"],
+        "agents.mind": ["State"],
+        "agents.stimuli": ["KINDS", "Stimulus"],
+        "atoms": ["label", "phase_name", "phase_of"],
+        "model": ["AwarenessModel", "Weight"],
+        "profile": ["PROFILES", "Profile", "load_profile", "parse_profile"],
+        "repertoire": ["Repertoire", "Situation"],
+        "rulebook": ["packaged_rules"],
+        "site": ["SITES", "Site", "load_site", "parse_site"],
+        "vocabulary": ["Vocabulary"],
+    },
+)

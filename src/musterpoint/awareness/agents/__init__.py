@@ -1,0 +1,1 @@
+"""Live agents: they perceive stimuli, reason with the awareness model and choose a station."""

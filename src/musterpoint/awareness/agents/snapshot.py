@@ -1,0 +1,151 @@
+"""Agents as plain data, for saving and restoring them mid-drill."""
+
+import json
+import os
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from musterpoint.awareness.agents.layout import Layout, layout_of
+from musterpoint.awareness.agents.mind import NONE, Memory, Mind, Thought, mind_of
+from musterpoint.awareness.agents.perception import MASK
+from musterpoint.awareness.profile import profile_from
+from musterpoint.awareness.site import Site, site_from
+from musterpoint.common import limits
+from musterpoint.common.files import PathLike, write_text
+from musterpoint.common.settings import Table
+
+FORMAT = 1
+
+
+class Snapshot(NamedTuple):
+    """Everything about one agent. `pending` maps a signal to (when due, whether followed)."""
+
+    name: str
+    seed: int
+    time: float
+    stress: float
+    busy: float
+    alarm: int
+    phase: int
+    opened: int
+    over: bool
+    pending: dict[int, tuple[float, bool]]
+    thought: Thought
+    past: tuple[Thought, ...]
+
+
+def pack(kind: str, site: Site, snapshots: Iterable[Snapshot]) -> dict[str, Any]:
+    """Agents share most of their thoughts, so each is stored once and referred to by number."""
+    signals = layout_of(site).signals.names
+    minds: dict[Mind, int] = {}
+    thoughts: dict[Thought, int] = {}
+    agents = [
+        {
+            **one._asdict(),
+            "alarm": None if one.alarm == NONE else signals[one.alarm],
+            "pending": [
+                {"signal": signals[signal], "due": due, "followed": followed}
+                for signal, (due, followed) in sorted(one.pending.items())
+            ],
+            "thought": thoughts.setdefault(one.thought, len(thoughts)),
+            "past": [thoughts.setdefault(thought, len(thoughts)) for thought in one.past],
+        }
+        for one in snapshots
+    ]
+    memories = [
+        {"profile": minds.setdefault(thought.mind, len(minds)), **_memory_data(thought)}
+        for thought in thoughts
+    ]
+    return {
+        "format": FORMAT,
+        "kind": kind,
+        "site": site.to_data(),
+        "profiles": [mind.profile.to_data() for mind in minds],
+        "thoughts": memories,
+        "agents": agents,
+    }
+
+
+def unpack(kind: str, file: Table, *own_keys: str) -> tuple[Site, list[Snapshot]]:
+    file.format(FORMAT)
+    if file.raw("kind", None) != kind:
+        raise file.error(f"this is not a saved {kind}")
+    file.only("format", "kind", "site", "profiles", "thoughts", "agents", *own_keys)
+    site = site_from(file.table("site"))
+    profiles = file.tables("profiles")
+    if len(profiles) > limits.CREW_PROFILES:
+        raise file.error(f"the limit is {limits.CREW_PROFILES:,}", "profiles")
+    minds = [mind_of(site, profile_from(table)) for table in profiles]
+    thoughts = [_thought(table, minds) for table in file.tables("thoughts")]
+    return site, [_snapshot(table, layout_of(site), thoughts) for table in file.tables("agents")]
+
+
+def write_json(path: PathLike, data: dict[str, Any]) -> None:
+    write_text(os.fspath(path), json.dumps(data) + "\n")
+
+
+def _memory_data(thought: Thought) -> dict[str, Any]:
+    memory, layout = thought.memory, thought.mind.layout
+    return {
+        "earlier": None if memory.earlier == NONE else list(layout.names(memory.earlier)),
+        **{key: list(layout.names(getattr(memory, key))) for key in ("now", "prompt", "tried")},
+        "called": None if memory.called == NONE else layout.stations[memory.called],
+        "station": thought.station,
+        "emergency": thought.emergency,
+        "set_off_early": memory.set_off_early,
+        "behind": memory.behind,
+    }
+
+
+def _number(table: Table, key: str, names: tuple[str, ...]) -> int:
+    name = table.choice(key, names, None)
+    return NONE if name is None else names.index(name)
+
+
+def _thought(table: Table, minds: list[Mind]) -> Thought:
+    table.only("profile", *Memory._fields)
+    mind = minds[table.integer("profile", low=0, high=len(minds) - 1)]
+    layout = mind.layout
+
+    def bits(key: str) -> int:
+        names = layout.cue_names
+        return sum(1 << names.index(name) for name in table.choices(key, names))
+
+    return mind.thought(
+        Memory(
+            NONE if table.raw("earlier") is None else bits("earlier"),
+            bits("now"),
+            bits("prompt"),
+            bits("tried"),
+            _number(table, "called", layout.stations),
+            _number(table, "station", layout.stations),
+            _number(table, "emergency", layout.emergencies),
+            table.flag("set_off_early"),
+            table.flag("behind"),
+        )
+    )
+
+
+def _snapshot(table: Table, layout: Layout, thoughts: list[Thought]) -> Snapshot:
+    table.only(*Snapshot._fields)
+    past = table.numbers("past")
+    if not all(number.is_integer() and 0 <= number < len(thoughts) for number in past):
+        raise table.error("there is no thought of that number", "past")
+    signals, latest = layout.signals.names, limits.AGENT_SECONDS
+    return Snapshot(
+        table.text("name"),
+        table.integer("seed", low=0, high=MASK),
+        table.number("time", low=0, high=latest),
+        table.number("stress", low=0, high=1),
+        table.number("busy", low=0, high=1),
+        _number(table, "alarm", tuple(layout.site.alarms)),
+        table.integer("phase", low=0, high=1 << 62),
+        table.integer("opened", low=0, high=latest),
+        table.flag("over"),
+        {
+            signals.index(one.choice("signal", signals)): (one.number("due"), one.flag("followed"))
+            for one in table.tables("pending")
+        },
+        thoughts[table.integer("thought", low=0, high=len(thoughts) - 1)],
+        tuple(thoughts[int(number)] for number in past),
+    )

@@ -1,0 +1,73 @@
+"""A crew's thoughts, numbered, so that agents and their decisions can be held in arrays."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from musterpoint.awareness.agents.layout import Layout, positions
+from musterpoint.awareness.agents.mind import Thought
+
+Indices = NDArray[np.intp]
+_SPARE = 2048
+
+
+class Thoughts:
+    """Row n of `rows` describes thought n."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self.listed: list[Thought] = []
+        self._numbers: dict[Thought, int] = {}
+        self._limit = _SPARE
+        self.rows = np.zeros(
+            16,
+            [
+                ("station", np.intp),
+                ("emergency", np.intp),
+                ("avoid", np.bool_, (len(layout.site.routes),)),
+                ("beliefs", np.float64, (len(layout.belief_names),)),
+            ],
+        )
+
+    def number(self, thought: Thought) -> int:
+        number = self._numbers.setdefault(thought, len(self.listed))
+        if number == len(self.listed):
+            self.listed.append(thought)
+            if number == len(self.rows):
+                self.rows = np.concatenate([self.rows, self.rows])
+            self.rows[number] = (
+                thought.memory.station,
+                thought.memory.emergency,
+                [route in thought.avoid for route in self._layout.site.routes],
+                [thought.beliefs.get(name, 0.0) for name in self._layout.belief_names],
+            )
+        return number
+
+    def after(self, numbers: Indices, percepts: Indices | int) -> Indices:
+        """Where each thought leads on its percept. Each distinct pair is worked out once."""
+        kinds = self._layout.new_phase + 1
+        pairs, inverse = np.unique(numbers * kinds + percepts, return_inverse=True)
+        results = []
+        for pair in pairs.tolist():
+            thought = self.listed[pair // kinds]
+            results.append(self.number(thought.mind.after(thought, pair % kinds)))
+        return np.array(results, dtype=np.intp)[inverse]
+
+    def records(self, numbers: Indices) -> NDArray[np.bool_]:
+        """For each thought, which atoms of the layout's record hold."""
+        distinct, inverse = np.unique(numbers, return_inverse=True)
+        table = np.zeros((len(distinct), len(self._layout.record)), np.bool_)
+        for row, number in zip(table, distinct.tolist(), strict=True):
+            row[list(positions(self.listed[number].record))] = True
+        return table[inverse]
+
+    def forget_all_but(self, *in_use: Indices) -> None:
+        """Once the list has grown, drop unused thoughts and renumber these arrays in place."""
+        if len(self.listed) <= self._limit:
+            return
+        kept = np.unique(np.concatenate([numbers.ravel() for numbers in in_use]))
+        for numbers in in_use:
+            numbers[...] = np.searchsorted(kept, numbers)
+        self.listed = [self.listed[number] for number in kept.tolist()]
+        self._numbers = {thought: number for number, thought in enumerate(self.listed)}
+        self.rows[: len(kept)] = self.rows[kept]
+        self._limit = 2 * len(kept) + _SPARE
