@@ -1,1 +1,57 @@
-"""Markov logic."""
+"""Markov logic: Alchemy's files, exact and sampled inference, and weight learning."""
+
+from typing import TYPE_CHECKING
+
+from musterpoint.common.lazy import exports
+
+if TYPE_CHECKING:
+    from musterpoint.mln.arrays import FALSE, TRUE, UNKNOWN, UNOBSERVED
+    from musterpoint.mln.batch.compiled import Compiled, Parameter, compile_model
+    from musterpoint.mln.batch.evaluator import Estimate, Evaluator
+    from musterpoint.mln.learning.newton import Fit, Prior
+    from musterpoint.mln.learning.rows import Likelihood
+    from musterpoint.mln.syntax.evidence import Evidence
+    from musterpoint.mln.syntax.evidence_file import parse_evidence, read_evidence
+    from musterpoint.mln.syntax.formulas import Atom
+    from musterpoint.mln.syntax.model import Model, Predicate, Rule
+    from musterpoint.mln.syntax.model_file import parse_model, read_model
+else:
+    __getattr__ = exports(
+        __name__,
+        {
+            "arrays": ["FALSE", "TRUE", "UNKNOWN", "UNOBSERVED"],
+            "batch.compiled": ["Compiled", "Parameter", "compile_model"],
+            "batch.evaluator": ["Estimate", "Evaluator"],
+            "learning.newton": ["Fit", "Prior"],
+            "learning.rows": ["Likelihood"],
+            "syntax.evidence": ["Evidence"],
+            "syntax.evidence_file": ["parse_evidence", "read_evidence"],
+            "syntax.formulas": ["Atom"],
+            "syntax.model": ["Model", "Predicate", "Rule"],
+            "syntax.model_file": ["parse_model", "read_model"],
+        },
+    )
+
+__all__ = [
+    "FALSE",
+    "TRUE",
+    "UNKNOWN",
+    "UNOBSERVED",
+    "Atom",
+    "Compiled",
+    "Estimate",
+    "Evaluator",
+    "Evidence",
+    "Fit",
+    "Likelihood",
+    "Model",
+    "Parameter",
+    "Predicate",
+    "Prior",
+    "Rule",
+    "compile_model",
+    "parse_evidence",
+    "parse_model",
+    "read_evidence",
+    "read_model",
+]

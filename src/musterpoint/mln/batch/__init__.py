@@ -1,0 +1,1 @@
+"""A model compiled once and evaluated on many rows of inputs."""

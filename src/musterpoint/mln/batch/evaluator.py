@@ -1,0 +1,170 @@
+"""A compiled model with its weights and base rates set."""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from musterpoint.mln.arrays import UNKNOWN, UNOBSERVED, Array, Bools, Floats, Ints
+from musterpoint.mln.batch.completions import REPLICATES, cases_of, chances_of, completions
+from musterpoint.mln.batch.flat import Flat
+from musterpoint.mln.batch.pieces import Piece
+from musterpoint.mln.batch.structure import Structure, checked_rows
+
+_ROWS_AT_ONCE = 1 << 17
+_FLAT_CELLS_A_PIECE = 1 << 20
+_CACHED_PATTERNS = 64
+_MOST_REDRAWS = 1000
+# Maps a row to its pattern of unknown inputs; any other byte marks a row for the general path.
+_PATTERN = bytes([0, 0, 1]) + b"\xff" * 253
+
+# For rows of signals: whether the hard clauses can hold, and the values to average.
+_Measure = Callable[[Piece, Bools], tuple[Bools, Array]]
+
+
+class Estimate(NamedTuple):
+    """`error` is a standard error, and zero where the value is exact."""
+
+    value: Floats
+    error: Floats
+
+
+class Evaluator:
+    """Rows have a column an input, holding FALSE, TRUE, UNKNOWN or UNOBSERVED."""
+
+    def __init__(self, structure: Structure, weights: Floats, rates: Floats) -> None:
+        self.weights, self.rates = weights, rates
+        self._structure = structure
+        self._clause_weights = structure.clause_weights(weights)
+        self._flat = lru_cache(_CACHED_PATTERNS)(self._flatten)
+
+    def _flatten(self, pattern: bytes) -> Flat | None:
+        if b"\xff" in pattern or len(pattern) != len(self.rates):
+            return None
+        pieces = self._structure.pieces(pattern)
+        if not Flat.fits(pieces):
+            return None
+        return Flat(pieces, self._clause_weights, len(pattern), self._structure.constant)
+
+    def one(self, row: Ints) -> Floats:
+        """The outputs' probabilities for one row, with the least delay."""
+        if row.dtype == np.int8 and (flat := self._flat(row.tobytes().translate(_PATTERN))):
+            result = flat.marginals(row)
+            if result is not None:
+                return result
+        return np.asarray(self.marginals(row[None]).value[0])
+
+    def marginals(self, rows: ArrayLike) -> Estimate:
+        """The probability of each output, for each row."""
+        rows = checked_rows(rows, len(self.rates))
+        value = np.empty((len(self._structure.constant), len(rows)))
+        value[:] = self._structure.constant[:, None]
+        error = np.zeros(value.shape)
+
+        def measure(piece: Piece, signals: Bools) -> tuple[Bools, Array]:
+            solution = piece.solve(piece.active(signals), self._clause_weights[piece.clauses])
+            return np.isfinite(solution.log_sums), solution.slots[:, piece.slots]
+
+        for pattern, own, columns in self._patterns(rows):
+            pieces = self._structure.pieces(pattern)
+            where = slice(own[0], own[-1] + 1) if own[-1] - own[0] < len(own) else own
+            flat = (
+                self._flat(pattern)
+                if len(own) <= 1024 and columns.max(initial=0) <= UNKNOWN
+                else None
+            )
+            if flat and flat.cells * len(own) <= _FLAT_CELLS_A_PIECE * len(pieces):
+                result = flat.marginals(columns.T)
+                if result is not None:
+                    value[:, where] = result.T
+                    continue
+            for piece in pieces:
+                case, mean, spread = self._average(piece, own, columns, measure)
+                for output, means, spreads in zip(piece.outputs, mean.T, spread.T, strict=True):
+                    value[output, where] = np.minimum(means, 1.0).take(case)
+                    if spreads.any():
+                        error[output, where] = spreads.take(case)
+        return Estimate(value.T, error.T)
+
+    def expected_counts(self, rows: ArrayLike) -> Floats:
+        """For each row and parameter, the expected number of true groundings.
+
+        Only groundings that the inputs leave open count, each by its clauses' shares.
+        """
+        rows = checked_rows(rows, len(self.rates))
+        counts = np.zeros((len(rows), len(self.weights)))
+
+        def measure(piece: Piece, signals: Bools) -> tuple[Bools, Array]:
+            active = piece.active(signals)
+            solution = piece.solve(active, self._clause_weights[piece.clauses], clauses=True)
+            shares = self._structure.shares[piece.clauses]
+            # A conjunction is true when its negated clause is violated.
+            true = active @ np.maximum(shares, 0) - solution.violations @ shares
+            return np.isfinite(solution.log_sums), true
+
+        for pattern, own, columns in self._patterns(rows):
+            for piece in self._structure.pieces(pattern):
+                case, mean, _ = self._average(piece, own, columns, measure)
+                counts[own] += mean[case]
+        return counts
+
+    def sample(self, rows: ArrayLike, random: np.random.Generator) -> Bools:
+        """One joint draw of the outputs for each row."""
+        rows = checked_rows(rows, len(self.rates))
+        drawn = np.tile(self._structure.constant > 0, (len(rows), 1))
+        waiting = np.arange(len(rows))
+        for attempt in range(_MOST_REDRAWS):
+            filled = rows[waiting]
+            blank = filled == UNOBSERVED
+            filled[blank] = (random.random(filled.shape) < self.rates)[blank]
+            failed = np.zeros(len(waiting), bool)
+            for pattern, own, columns in self._patterns(filled):
+                for piece in self._structure.pieces(pattern):
+                    active = piece.active(chances_of(piece, columns, self.rates) == 1)
+                    states, met = piece.sample(active, self._clause_weights[piece.clauses], random)
+                    variables = piece.network.slot_variable[piece.slots]
+                    taken = states[:, variables] + piece.network.offsets[variables]
+                    drawn[waiting[own, None], piece.outputs] = taken == piece.slots
+                    failed[own] |= ~met
+                    hopeless = ~met & (~blank[own].any(axis=1) | (attempt == _MOST_REDRAWS - 1))
+                    for row in waiting[own[hopeless]][:1].tolist():
+                        raise self._structure.conflict(piece, rows[row], row)
+            waiting = waiting[failed]
+            if not len(waiting):
+                break
+        return drawn
+
+    def _patterns(self, rows: Ints) -> Iterator[tuple[bytes, Ints, Ints]]:
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            for pattern, own, columns in self._structure.patterns(
+                rows[start : start + _ROWS_AT_ONCE]
+            ):
+                yield pattern, own + start, columns
+
+    def _average(
+        self, piece: Piece, rows: Ints, columns: Ints, measure: _Measure
+    ) -> tuple[Ints, Floats, Floats]:
+        """Each row's case, and each case's mean over its unobserved inputs with its error."""
+        case, examples = cases_of(piece, columns)
+        mean = error = np.zeros((0, 0))
+        for part in completions(piece, chances_of(piece, columns[:, examples], self.rates)):
+            possible, values = measure(piece, part.signals)
+            if not len(mean):
+                mean, error = np.zeros((2, len(examples), values.shape[1]))
+            chance = part.chance
+            if not possible.all():
+                chance = chance * possible[part.index]
+                total = chance.sum(axis=1, keepdims=True)
+                for row in examples[part.cases[total[:, 0] == 0]][:1].tolist():
+                    raise self._structure.conflict(piece, columns[:, row], int(rows[row]))
+                chance /= total
+            folds = (len(chance), REPLICATES if part.sampled else 1, 1, -1)
+            sums = (
+                chance.reshape(folds) @ values.take(part.index.reshape(folds)[:, :, 0], axis=0)
+            )[:, :, 0]
+            mean[part.cases] = sums.sum(axis=1)
+            if part.sampled:
+                error[part.cases] = sums.std(axis=1, ddof=1) * REPLICATES**0.5
+        return case, mean, error

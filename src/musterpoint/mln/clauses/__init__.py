@@ -1,0 +1,1 @@
+"""From formulas to weighted first-order clauses."""

@@ -1,0 +1,130 @@
+"""Message passing on a laid-out junction tree, in log space, for a batch of weightings.
+
+Weights may be complex: the imaginary part of a result is then its exact directional derivative
+(the complex step), which is how learning gets curvature.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from musterpoint.mln.arrays import Array, Ints, add_up
+from musterpoint.mln.exact.layout import Group, lay_out
+from musterpoint.mln.network import Network
+
+
+class Solution(NamedTuple):
+    """With one column a weighting: the log partition sum of each component, the probability of
+    each slot and, if asked for, the probability that each clause is violated."""
+
+    log_sums: Array
+    slots: Array
+    violations: Array
+
+
+class Tree:
+    def __init__(self, network: Network, level: Ints, variable: Ints, neighbour: Ints) -> None:
+        self._offsets = network.offsets
+        self._count = len(network.sizes)
+        self._layout = lay_out(network, level, variable, neighbour)
+        self._cliques = list(enumerate(self._layout.groups))[self._layout.leaves :]
+
+    def _slots(self, group: Group) -> Ints:
+        return self._offsets[group.variables[:, 0]] + np.arange(group.shape[0])[:, None]
+
+    def _collect(self, weights: Array, bias: Array | None, best: bool) -> tuple[list[Array], Array]:
+        """Each clique's distribution of its variable given the rest, or with `best` its best value.
+
+        Also returns the log sum (or maximum) of each component, at its last variable.
+        """
+        groups, leaves, cell_clause, cell = self._layout
+        batch = weights.shape[1]
+        ends = np.cumsum(
+            [group.cells * len(group.variables) for group in groups[:leaves]], dtype=int
+        )
+        flat = -add_up(cell, weights[cell_clause], int(ends[-1]) if leaves else 0)
+        messages = [
+            table.reshape(group.cells, -1, batch)
+            for group, table in zip(groups[:leaves], np.split(flat, ends), strict=False)
+        ]
+        tables = []
+        totals = np.zeros((self._count, batch), flat.dtype)
+        for _, group in self._cliques:
+            rows = len(group.variables)
+            table = np.zeros(
+                (group.shape[0], group.cells // group.shape[0], rows, batch), flat.dtype
+            )
+            for link in group.links:
+                message = messages[link.source].take(link.rows, axis=1)
+                if len(link.firsts) < len(link.rows):
+                    message = np.add.reduceat(message, link.firsts, axis=1)
+                folded = table.reshape(*link.shape, rows, batch)
+                folded[..., link.parents, :] += message.reshape(*link.spread, -1, batch)
+            if bias is not None:
+                table += bias[self._slots(group)][:, None]
+            message = table.real.max(axis=0)
+            if best:
+                table = table.argmax(axis=0)
+            else:
+                possible = message > -np.inf
+                table -= np.where(possible, message, 0)
+                np.exp(table, out=table)
+                total = np.where(possible, table.sum(axis=0), 1)
+                table /= total
+                message = message + np.log(total)
+            tables.append(table)
+            messages.append(message)
+            if len(group.shape) == 1:
+                totals[group.variables[:, 0]] = message[0]
+        return tables, totals
+
+    def marginals(self, weights: Array, bias: Array | None, clauses: bool) -> Solution:
+        """As `Solution`, but with each component's log sum at its last variable."""
+        groups, leaves, cell_clause, cell = self._layout
+        tables, totals = self._collect(weights, bias, best=False)
+        batch = weights.shape[1]
+        slots = np.empty((self._offsets[-1], batch), totals.dtype)
+        shared: dict[int, Array] = {}
+        for number, group in reversed(self._cliques):
+            belief = tables.pop()
+            if len(group.shape) > 1:
+                belief *= shared.pop(number)
+            slots[self._slots(group)] = belief.sum(axis=1)
+            for link in group.links:
+                if link.source < leaves and not clauses:
+                    continue
+                part = belief.reshape(*link.shape, -1, batch)[..., link.parents, :]
+                # One axis at a time, outermost first, keeps NumPy's inner loops long.
+                for axis, size in enumerate(link.spread):
+                    if size < link.shape[axis]:
+                        part = part.sum(axis=axis, keepdims=True)
+                part = part.reshape(-1, len(link.firsts), batch)
+                if link.source not in shared:
+                    rows = len(groups[link.source].variables)
+                    shared[link.source] = np.empty((len(part), rows, batch), totals.dtype)
+                shared[link.source][:, link.rows] = part.take(link.parent_of, axis=1)
+        if not (clauses and leaves):
+            return Solution(totals, slots, np.zeros_like(weights))
+        flat = np.concatenate([shared[number].reshape(-1, batch) for number in range(leaves)])
+        return Solution(totals, slots, add_up(cell_clause, flat[cell], len(weights)))
+
+    def states(
+        self, weights: Array, bias: Array | None, random: np.random.Generator | None
+    ) -> tuple[Ints, Array]:
+        """A sample for each weighting or, without `random`, the best state; and the totals."""
+        tables, totals = self._collect(weights, bias, best=random is None)
+        state = np.zeros((self._count, weights.shape[1]), np.int64)
+        columns = np.arange(weights.shape[1])
+        for _, group in reversed(self._cliques):
+            cell = np.zeros((len(group.variables), len(columns)), np.int64)
+            for size, others in zip(group.shape[1:], group.variables.T[1:], strict=True):
+                cell = cell * size + state[others]
+            picked = tables.pop()[..., cell, np.arange(len(cell))[:, None], columns]
+            state[group.variables[:, 0]] = picked if random is None else draw(picked, random)
+        return state, totals
+
+
+def draw(chances: Array, random: np.random.Generator) -> Ints:
+    """An index along the first axis, drawn by these chances."""
+    running = np.cumsum(chances, axis=0)
+    return np.asarray((running[:-1] <= random.random(running.shape[1:]) * running[-1]).sum(axis=0))

@@ -1,0 +1,1 @@
+"""From clauses and evidence to a ground network."""

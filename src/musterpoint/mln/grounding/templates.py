@@ -1,0 +1,193 @@
+"""Clauses as joins. Those that differ only in their constants are grounded together."""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from musterpoint.mln.arrays import FALSE, TRUE, UNKNOWN, Bools, Ints
+from musterpoint.mln.clauses.features import Clause
+from musterpoint.mln.grounding import builtins
+from musterpoint.mln.grounding.joins import Columns, Condition, Join, Table
+from musterpoint.mln.grounding.world import World
+from musterpoint.mln.syntax.formulas import (
+    BUILTIN_PREDICATES,
+    RETURNS,
+    Call,
+    Literal,
+    Term,
+    Var,
+    variables_in,
+)
+from musterpoint.mln.syntax.model import Model
+
+# The column that says which of a template's clauses a row belongs to.
+MEMBER = Var(" member")
+
+
+class Template(NamedTuple):
+    """Literals free of functions, shared by the `members`, whose constants fill some variables."""
+
+    literals: tuple[Literal, ...]
+    types: dict[Var, str]
+    members: Ints
+    constants: Columns
+    hard: bool
+
+    def sizes(self, world: World) -> dict[Var, int]:
+        sizes = {name: len(world.domains[kind]) for name, kind in self.types.items()}
+        return sizes | {MEMBER: len(self.members)}
+
+    def bound(self, world: World) -> float:
+        """The number of groundings before any evidence."""
+        sizes = self.sizes(world)
+        return math.prod(float(size) for name, size in sizes.items() if name not in self.constants)
+
+    def open_literals(self, world: World) -> list[Literal]:
+        return [
+            literal
+            for literal in self.literals
+            if literal.predicate in world.truths and world.truths[literal.predicate].has_unknown
+        ]
+
+    def join(
+        self,
+        world: World,
+        keep: Iterable[Var],
+        literals: Sequence[Literal] | None = None,
+        more: Sequence[Condition] = (),
+    ) -> Join:
+        """The groundings in which none of `literals` (by default, all) is known to be true."""
+        members = {MEMBER: np.arange(len(self.members)), **self.constants}
+        conditions = [Condition(frozenset(members), None, members), *more]
+        domains = {name: world.domains[kind] for name, kind in self.types.items()}
+        for literal in self.literals if literals is None else literals:
+            if literal.predicate in BUILTIN_PREDICATES:
+                conditions.append(builtins.falsity(literal, domains))
+            else:
+                conditions.append(_not_true(literal, world))
+        return Join(self.sizes(world), conditions, {MEMBER, *keep})
+
+
+def templates_of(clauses: Sequence[Clause], chosen: Iterable[int], world: World) -> list[Template]:
+    """Group the chosen clauses."""
+    alike: dict[Clause, list[tuple[int, list[str]]]] = {}
+    for number in chosen:
+        clause = clauses[number]
+        constants: list[str] = []
+        outline = []
+        for literal in clause.literals:
+            if literal.predicate not in BUILTIN_PREDICATES:
+                constants += [arg for arg in literal.args if isinstance(arg, str)]
+                args = tuple(["" if isinstance(arg, str) else arg for arg in literal.args])
+                literal = Literal(literal.predicate, args, literal.positive)
+            outline.append(literal)
+        key = Clause(tuple(outline), clause.types, clause.hard)
+        alike.setdefault(key, []).append((number, constants))
+    return [_template(outline, members, world) for outline, members in alike.items()]
+
+
+def _template(outline: Clause, members: list[tuple[int, list[str]]], world: World) -> Template:
+    types = outline.variables
+    blanks = zip(*(constants for _, constants in members), strict=True)
+    filled: dict[tuple[str, tuple[str, ...]], Var] = {}
+
+    def fill(kind: str) -> Term:
+        names = next(blanks)
+        if len(set(names)) == 1:
+            return names[0]
+        name = filled.setdefault((kind, names), Var(f" constant {len(filled)}"))
+        types[name] = kind
+        return name
+
+    literals = []
+    for literal in outline.literals:
+        if "" in literal.args:
+            kinds = world.model.predicates[literal.predicate].types
+            args = [arg or fill(kind) for arg, kind in zip(literal.args, kinds, strict=True)]
+            literal = literal._replace(args=tuple(args))
+        literals.append(literal)
+    constants = {v: world.domains[kind].positions(names) for (kind, names), v in filled.items()}
+    flat = _without_functions(literals, types, world.model)
+    return Template(flat, types, np.array([n for n, _ in members]), constants, outline.hard)
+
+
+def _without_functions(
+    literals: list[Literal], types: dict[Var, str], model: Model
+) -> tuple[Literal, ...]:
+    """Rewrite `Q(f(x))` as `Q(z) v !(z = f(x))`, adding `z` to `types`."""
+    results: dict[tuple[Term, str], Var] = {}
+    guards: list[Literal] = []
+
+    def plain(term: Term, kind: str | None) -> Term:
+        if not isinstance(term, Call):
+            return term
+        if declared := model.predicates.get(RETURNS + term.function):
+            kind = declared.types[0]
+        kinds = declared.types[1:] if declared else (None,) * len(term.args)
+        call = Call(term.function, tuple(map(plain, term.args, kinds)))
+        if kind is None:
+            return call
+        if (call, kind) not in results:
+            result = results[call, kind] = Var(f" result {len(results)}")
+            types[result] = kind
+            if declared:
+                guards.append(Literal(declared.name, (result, *call.args), False))
+            else:
+                guards.append(Literal("=", (result, call), False))
+        return results[call, kind]
+
+    flat = []
+    for literal in literals:
+        declared = model.predicates.get(literal.predicate)
+        args = map(plain, literal.args, declared.types if declared else (None, None))
+        flat.append(literal._replace(args=tuple(args)))
+    return (*flat, *guards)
+
+
+def variables_of(literals: Collection[Literal]) -> list[Var]:
+    return list(dict.fromkeys(name for one in literals for name in variables_in(one.args)))
+
+
+def atom_keys(literal: Literal, table: Table, world: World) -> Ints:
+    """The key of the literal's atom on each row."""
+    types = world.model.predicates[literal.predicate].types
+    args = [
+        table.columns[arg] if isinstance(arg, Var) else world.domains[kind].index[str(arg)]
+        for arg, kind in zip(literal.args, types, strict=True)
+    ]
+    return world.keys(literal.predicate, args, table.rows)
+
+
+def matching(literal: Literal, keys: Ints, world: World) -> Columns:
+    """The values of the literal's variables at which its atom has one of these keys."""
+    types = world.model.predicates[literal.predicate].types
+    columns: Columns = {}
+    fits = np.ones(len(keys), bool)
+    for arg, kind, values in zip(
+        literal.args, types, world.args(literal.predicate, keys), strict=True
+    ):
+        if not isinstance(arg, Var):
+            fits &= values == world.domains[kind].index[str(arg)]
+        elif columns.setdefault(arg, values) is not values:
+            fits &= values == columns[arg]
+    return {name: column[fits] for name, column in columns.items()}
+
+
+def _not_true(literal: Literal, world: World) -> Condition:
+    truth = world.truths[literal.predicate]
+    satisfying = TRUE if literal.positive else FALSE
+    variables = frozenset(variables_in(literal.args))
+
+    def test(table: Table) -> Bools:
+        return np.not_equal(truth.state(atom_keys(literal, table, world)), satisfying)
+
+    def listed(satisfied: bool) -> Columns:
+        return matching(literal, truth.keys[(truth.states == satisfying) == satisfied], world)
+
+    if truth.default == satisfying:
+        return Condition(variables, test, passing=listed(False))
+    if truth.default == UNKNOWN and not len(truth.keys):
+        return Condition(frozenset(), None)
+    return Condition(variables, test, failing=lambda: listed(True))

@@ -1,0 +1,117 @@
+"""Hard clauses on their own: what they force, a state that meets them, or why none does."""
+
+from typing import Any
+
+import numpy as np
+
+from musterpoint.mln.arrays import Bools, Ints, is_first, starts_of
+from musterpoint.mln.network import Network, Restriction
+
+_MOST_ROUNDS = 20
+_MOST_MINIMISED = 300
+
+
+class Unsatisfiable(Exception):
+    """No state meets the hard clauses. Callers turn this into a message with `conflict`."""
+
+
+def propagate(network: Network) -> Restriction:
+    """Apply what hard clauses on single variables force, for a bounded number of rounds."""
+    result = Restriction(network, np.arange(len(network.weights)), np.zeros_like(network.hard))
+    allowed = np.ones(network.offsets[-1], bool)
+    for _ in range(_MOST_ROUNDS):
+        current = result.network
+        units = current.literals[current.starts[:-1][current.hard & (current.lengths == 1)]]
+        barred = np.zeros_like(allowed)
+        barred[units[(units & 1) == 0] >> 1] = True
+        forced = np.zeros_like(allowed)
+        forced[units[(units & 1) == 1] >> 1] = True
+        owner = network.slot_variable
+        barred |= np.bincount(owner, forced)[owner] > forced
+        if not (barred & allowed).any():
+            break
+        allowed &= ~barred
+        step = current.select(np.arange(len(result.kept))).restrict(allowed)
+        result.broken[result.kept[step.broken]] = True
+        result = Restriction(step.network, result.kept[step.kept], result.broken)
+        if (result.broken & network.hard).any() or not np.bincount(owner, allowed).all():
+            raise Unsatisfiable
+    return result
+
+
+class Solver:
+    """A SAT solver over a network's hard clauses. Use it in a `with` block."""
+
+    def __init__(self, network: Network, selectable: bool = False) -> None:
+        from pysat.solvers import Glucose4
+
+        self._network = network
+        self._sat: Any = Glucose4()
+        self.clauses = np.flatnonzero(network.hard)
+        hard = network.select(self.clauses)
+        self._used = np.zeros(len(network.sizes), bool)
+        self._used[hard.literal_variable] = True
+        # SAT variables count from 1: one for a variable of two values, otherwise one a slot.
+        pairs = (network.sizes == 2)[network.slot_variable]
+        first = is_first(network.slot_variable)
+        self._names = np.cumsum(self._used[network.slot_variable] & (first | ~pairs))
+        self._names[pairs & first] *= -1
+        self._count = int(np.abs(self._names).max(initial=0))
+        for variable in np.flatnonzero(self._used & (network.sizes != 2)).tolist():
+            self._exactly_one(
+                self._names[slice(*network.offsets[variable : variable + 2])].tolist()
+            )
+        signed = (self._names[hard.literals >> 1] * (2 * (hard.literals & 1) - 1)).tolist()
+        starts = starts_of(hard.lengths).tolist()
+        self._selectors = list(range(self._count + 1, self._count + len(starts))) * selectable
+        for number in range(len(starts) - 1):
+            selector = [-self._selectors[number]] if selectable else []
+            self._sat.add_clause(signed[starts[number] : starts[number + 1]] + selector)
+
+    def __enter__(self) -> "Solver":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._sat.delete()
+
+    def _exactly_one(self, members: list[int]) -> None:
+        from pysat.card import CardEnc
+
+        encoding = CardEnc.equals(members, top_id=self._count)
+        self._sat.append_formula(encoding.clauses)
+        self._count = max(self._count, encoding.nv)
+
+    def _solve(self, assumptions: list[int]) -> bool:
+        import pysolvers
+
+        try:
+            return bool(self._sat.solve(assumptions))
+        except pysolvers.error:
+            # PySAT takes Ctrl-C itself and reports it as its own error.
+            raise KeyboardInterrupt from None
+
+    def nearest(self, wish: Ints) -> Ints:
+        """A state that meets every hard clause and leans towards `wish`."""
+        network = self._network
+        wished: Bools = np.zeros(len(self._names), bool)
+        wished[network.offsets[:-1] + wish] = True
+        used = self._used[network.slot_variable]
+        self._sat.set_phases(np.where(wished, self._names, -self._names)[used].tolist())
+        if not self._solve([]):
+            raise Unsatisfiable
+        values = np.zeros(self._count + 1, bool)
+        model = np.array(self._sat.get_model(), np.int64)
+        values[model[model > 0]] = True
+        taken = np.flatnonzero(
+            np.where(used, values[np.abs(self._names)] == (self._names > 0), wished)
+        )
+        return taken - network.offsets[:-1]
+
+    def core(self) -> Ints:
+        """Hard clauses that cannot all hold. A small set has none to spare."""
+        core = [] if self._solve(self._selectors) else sorted(self._sat.get_core() or [])
+        if len(core) <= _MOST_MINIMISED:
+            for selector in list(core):
+                if not self._solve(rest := [other for other in core if other != selector]):
+                    core = rest
+        return self.clauses[np.array(core, int) - self._count - 1]

@@ -1,0 +1,77 @@
+"""Log partition sums of one piece under many settings, with their first two derivatives."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from musterpoint.mln.arrays import Array, Bools, Floats, starts_of
+from musterpoint.mln.batch.pieces import FEW_STATES, Piece
+
+_MOST_LISTED_CELLS = 1 << 25
+COMPLEX_STEP = 1e-30
+
+
+class Moments(NamedTuple):
+    """A row a setting. `covariance` sums the settings' covariances with the given factors."""
+
+    log_sums: Floats
+    means: Floats
+    covariance: Callable[[Floats], Floats]
+
+
+def moments_of(
+    piece: Piece, shares: Floats, active: Bools, allowed: Bools
+) -> Callable[[Floats], Moments]:
+    """Prepare settings (active clauses, allowed slots), each of which must be satisfiable."""
+    if piece.state_count <= FEW_STATES and len(active) * piece.state_count <= _MOST_LISTED_CELLS:
+        broken = (active & piece.network.hard) @ piece.listing.violated.T
+        possible = broken + ~allowed @ piece.listing.slots.T == 0
+        if possible.sum() * max(shares.shape[1], len(shares) // 4) <= _MOST_LISTED_CELLS:
+            return _listed(piece, shares, active, possible)
+    return _solved(piece, shares, active, allowed)
+
+
+def _listed(
+    piece: Piece, shares: Floats, active: Bools, possible: Bools
+) -> Callable[[Floats], Moments]:
+    setting, state = np.nonzero(possible)
+    starts = starts_of(possible.sum(axis=1))[:-1]
+    counts = -shares.T @ (active[setting] & (piece.listing.violated > 0)[state]).T
+
+    def at(weights: Floats) -> Moments:
+        scores = weights @ counts
+        top = np.maximum.reduceat(scores, starts)
+        chances = np.exp(scores - top[setting])
+        total = np.add.reduceat(chances, starts)
+        weighted = counts * (chances / total[setting])
+        means = np.add.reduceat(weighted, starts, axis=1)
+
+        def covariance(factors: Floats) -> Floats:
+            return np.asarray(
+                (weighted * factors[setting]) @ counts.T - (means * factors) @ means.T
+            )
+
+        return Moments(top + np.log(total), means.T, covariance)
+
+    return at
+
+
+def _solved(
+    piece: Piece, shares: Floats, active: Bools, allowed: Bools
+) -> Callable[[Floats], Moments]:
+    def solve(weights: Array) -> tuple[Array, Array]:
+        own = np.where(piece.network.hard, np.inf, shares @ weights)
+        solution = piece.solve(active, own, allowed, clauses=True)
+        return solution.log_sums, -solution.violations @ shares
+
+    def at(weights: Floats) -> Moments:
+        def covariance(factors: Floats) -> Floats:
+            steps = 1j * COMPLEX_STEP * np.eye(len(weights))
+            return (
+                np.array([factors @ solve(weights + step)[1].imag for step in steps]) / COMPLEX_STEP
+            )
+
+        return Moments(*solve(weights), covariance)
+
+    return at

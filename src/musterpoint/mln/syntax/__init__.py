@@ -1,0 +1,1 @@
+"""Alchemy's model, evidence and query files, read and written."""

@@ -1,0 +1,135 @@
+"""Reads `.db` files. Plain lines are read in bulk; only the others are parsed one by one."""
+
+import os
+import re
+
+import numpy as np
+
+from musterpoint.common.errors import InputError, Place, suggestion
+from musterpoint.common.files import PathLike, read_text
+from musterpoint.mln.arrays import FALSE, TRUE, UNKNOWN, groups
+from musterpoint.mln.syntax.evidence import Evidence, Facts
+from musterpoint.mln.syntax.formulas import RETURNS, Atom
+from musterpoint.mln.syntax.model import Model
+from musterpoint.mln.syntax.tokens import (
+    COMMENT,
+    NAME,
+    STRING,
+    Cursor,
+    unix_lines,
+)
+
+_CONSTANT = rf"[ \t]*+(?:[A-Z][\w'-]*+|{STRING}|0|-?[1-9][0-9]{{0,17}}+)[ \t]*+"
+_PLAIN = rf"[ \t]*+(?:[!?]?{NAME}\({_CONSTANT}(?:,{_CONSTANT})*+\)[ \t]*+)?"
+_OTHER_LINE = re.compile(rf"\n(?!{_PLAIN}\n)([^\n]++)")
+# Stands between entries that share a line. No carriage return is left in the text by then.
+_BETWEEN = "\r"
+_WORD = re.compile(rf"[^\s(),\"]++|[\n\r]|{STRING}")
+_STRING_OR_COMMENT = re.compile(rf"{STRING}|{COMMENT}|/\*(?s:.*)")
+_STATES = {"!": FALSE, "?": UNKNOWN}
+
+
+def read_evidence(model: Model, *paths: PathLike) -> Evidence:
+    """Read one database from one or more `.db` files."""
+    return Evidence.joined(parse_evidence(model, read_text(p), os.fspath(p)) for p in paths)
+
+
+def parse_evidence(model: Model, text: str, source: str = "evidence") -> Evidence:
+    """Read a database from text."""
+    text = unix_lines(text)
+    if "/" in text:
+        text = _STRING_OR_COMMENT.sub(_blank_comment, text)
+    text = f"\n{text}\n"
+    words = _WORD.findall(_plain(model, text, source))
+    vocabulary = {word: code for code, word in enumerate(dict.fromkeys(["\n", _BETWEEN, *words]))}
+    codes = np.fromiter(map(vocabulary.__getitem__, words), np.int64, len(words))
+    names = tuple(vocabulary)
+    breaks = np.flatnonzero(codes <= 1)
+    lines = np.cumsum(codes[breaks] == 0)[:-1]
+    arities = np.diff(breaks) - 2
+    heads, lines, arities = (array[arities >= 0] for array in (breaks[:-1] + 1, lines, arities))
+
+    head_codes = codes[heads]
+    predicates: dict[str, int] = {}
+    predicate_of, state_of, arity_of = np.zeros((3, len(names)), np.int64)
+    for code in np.flatnonzero(np.bincount(head_codes)).tolist():
+        name = names[code].lstrip("!?")
+        predicate_of[code] = predicates.setdefault(name, len(predicates))
+        state_of[code] = _STATES.get(names[code][0], TRUE)
+        arity_of[code] = len(model.predicates[name].types) if name in model.predicates else -1
+    for line in lines[arities != arity_of[head_codes]][:1].tolist():
+        _read_line(model, text.split("\n")[line], source, line)
+
+    facts = {}
+    for name, rows in zip(predicates, groups(predicate_of[head_codes]), strict=True):
+        args = codes[heads[rows, None] + 1 + np.arange(arities[rows[0]])]
+        facts[name] = Facts(args, state_of[head_codes[rows]], lines[rows])
+    return Evidence(names, facts, ((source, 0),))
+
+
+def _blank_comment(match: re.Match[str]) -> str:
+    word = match[0]
+    if word[0] == '"' or (word.startswith("/*") and not word[2:].endswith("*/")):
+        return word
+    return "" if word.startswith("//") else re.sub(r"[^\n]", " ", word)
+
+
+def _plain(model: Model, text: str, source: str) -> str:
+    """The text with every line in the plain form."""
+    line = counted = 0
+
+    def rewrite(match: re.Match[str]) -> str:
+        nonlocal line, counted
+        line += text.count("\n", counted, match.end())
+        counted = match.end()
+        return "\n" + _BETWEEN.join(_read_line(model, match[1], source, line))
+
+    return _OTHER_LINE.sub(rewrite, text)
+
+
+def _read_line(model: Model, text: str, source: str, line: int) -> list[str]:
+    if text.strip().startswith("---"):
+        message = "--- does not separate databases here; give each its own file"
+        raise InputError(message, Place(source, line, 1))
+    cursor = Cursor(text, source, line)
+    entries = []
+    while cursor.peek().kind != "end":
+        token = cursor.peek()
+        if cursor.peek(1).text == "=":
+            entries.append(_function_value(model, cursor))
+        elif token.kind == "number":
+            cursor.fail("there is no soft evidence: write P(A), !P(A) or ?P(A), without a number")
+        elif token.text == ".":
+            cursor.fail("an evidence line has no final period")
+        else:
+            mark = cursor.take().text if token.text in _STATES else ""
+            head = cursor.name("a predicate")
+            declared = model.predicate(head.text, cursor.place(head))
+            entries.append(mark + str(Atom(head.text, _constants(cursor, len(declared.types)))))
+    return entries
+
+
+def _function_value(model: Model, cursor: Cursor) -> str:
+    result = cursor.constant()
+    cursor.take()
+    head = cursor.name("a function")
+    declared = model.predicates.get(RETURNS + head.text)
+    if declared is None:
+        known = (p.name.removeprefix(RETURNS) for p in model.predicates.values() if p.is_function)
+        cursor.fail(f"no function {head.text} is declared{suggestion(head.text, known)}", head)
+    return str(Atom(declared.name, (result, *_constants(cursor, len(declared.types) - 1))))
+
+
+def _constants(cursor: Cursor, arity: int) -> tuple[str, ...]:
+    head = cursor.peek(-1)
+    args: list[str] = []
+    if cursor.accept("(") and not cursor.accept(")"):
+        while not args or cursor.accept(","):
+            args.append(cursor.constant())
+        if not cursor.accept(")"):
+            cursor.expected("',' or ')'")
+    if len(args) != arity:
+        cursor.fail(
+            f"{head.text} takes {arity} argument{'s' * (arity != 1)}, not {len(args)}", head
+        )
+    return tuple(args)

@@ -1,0 +1,117 @@
+"""A first-order model: declarations and rules."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+from musterpoint.common.errors import InputError, Place, suggestion
+from musterpoint.mln.syntax.formulas import (
+    BUILTIN_PREDICATES,
+    RETURNS,
+    Compound,
+    Formula,
+    Literal,
+    Var,
+    formula_text,
+    nodes_in,
+)
+
+
+@dataclass(frozen=True)
+class Predicate:
+    """A declaration. Exactly one combination of the `exclusive` arguments holds."""
+
+    name: str
+    types: tuple[str, ...]
+    exclusive: tuple[bool, ...]
+    comment: str = field(default="", compare=False)
+
+    @property
+    def is_function(self) -> bool:
+        return self.name.startswith(RETURNS)
+
+    @property
+    def text(self) -> str:
+        types = [name + "!" * mark for name, mark in zip(self.types, self.exclusive, strict=True)]
+        if self.is_function:
+            return f"{types[0]} {self.name.removeprefix(RETURNS)}({','.join(types[1:])})"
+        return f"{self.name}({','.join(types)})" if types else self.name
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """A formula with its weight, which is None if the rule is hard or has none yet."""
+
+    formula: Formula
+    types: Mapping[Var, str]
+    place: Place
+    weight: float | None = None
+    hard: bool = False
+    fixed: bool = False
+    bracketed: bool = False
+    plus: tuple[Var, ...] = ()
+    comment: str = ""
+
+    @property
+    def predicates(self) -> frozenset[str]:
+        names = (node.predicate for node in nodes_in(self.formula) if isinstance(node, Literal))
+        return frozenset(names) - BUILTIN_PREDICATES
+
+    @property
+    def text(self) -> str:
+        """The formula, without its weight or final period."""
+        marked = {variable: Var("+" + variable.name) for variable in self.plus}
+        text = formula_text(bind(self.formula, marked))
+        return f"[{text}]" if self.bracketed else text
+
+    @property
+    def line(self) -> str:
+        """The rule as a line of a model file."""
+        if self.weight is None:
+            return self.text + "." * self.hard
+        return f"{self.weight!r}{'.' * self.fixed} {self.text}"
+
+    def __str__(self) -> str:
+        text = self.text
+        return f"{text if len(text) < 200 else text[:200] + '...'} ({self.place})"
+
+
+def bind(formula: Formula, values: Mapping[Var, str | Var]) -> Formula:
+    """Replace free variables. The parser has named quantified ones apart."""
+    if not values:
+        return formula
+    if isinstance(formula, Literal):
+        return formula.substitute(values)
+    if isinstance(formula, Compound):
+        return formula._replace(parts=tuple(bind(part, values) for part in formula.parts))
+    return formula._replace(body=bind(formula.body, values))
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Predicates, each type's constants in order of appearance, and rules."""
+
+    predicates: Mapping[str, Predicate]
+    constants: Mapping[str, tuple[str, ...]]
+    rules: tuple[Rule, ...]
+
+    def with_constants(self, more: Mapping[str, Iterable[str]]) -> "Model":
+        merged = dict(self.constants)
+        for name, constants in more.items():
+            merged[name] = tuple(dict.fromkeys((*merged.get(name, ()), *constants)))
+        return replace(self, constants=merged)
+
+    def predicate(self, name: str, place: Place | str | None = None) -> Predicate:
+        if name not in self.predicates:
+            hint = suggestion(name, self.predicates)
+            raise InputError(f"no predicate {name} is declared{hint}", place)
+        return self.predicates[name]
+
+    def declarations(self) -> str:
+        types = [f"{name} = {{{', '.join(of)}}}" for name, of in self.constants.items() if of]
+        return "".join(
+            f"{line}\n" for line in [*types, *(p.text for p in self.predicates.values())]
+        )
+
+    def text(self) -> str:
+        """The model as a `.mln` file."""
+        return self.declarations() + "".join(f"\n{rule.line}" for rule in self.rules) + "\n"

@@ -1,0 +1,217 @@
+"""Reads `.mln` files statement by statement."""
+
+import math
+import os
+from pathlib import Path
+
+from musterpoint.common import limits
+from musterpoint.common.errors import LimitError
+from musterpoint.common.files import PathLike, read_text
+from musterpoint.mln.syntax.formulas import RETURNS
+from musterpoint.mln.syntax.model import Model, Predicate, Rule
+from musterpoint.mln.syntax.parser import QUANTIFIERS, RELATIONS, FormulaParser, is_builtin
+from musterpoint.mln.syntax.tokens import Cursor, Token, unix_lines
+
+
+def read_model(*paths: PathLike) -> Model:
+    """Read one model from one or more `.mln` files."""
+    reader = _Reader()
+    for path in paths:
+        reader.read_file(os.fspath(path))
+    return reader.model()
+
+
+def parse_model(text: str, source: str = "model") -> Model:
+    """Read a model from text. Such a model cannot `#include` files."""
+    reader = _Reader()
+    reader.read(Cursor(unix_lines(text), source))
+    return reader.model()
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.predicates: dict[str, Predicate] = {}
+        self.constants: dict[str, dict[str, None]] = {}
+        self.rules: list[Rule] = []
+        self.open_files: list[Path] = []
+        self.includes = 0
+        self.declared_in: dict[str, Cursor] = {}
+
+    def model(self) -> Model:
+        constants = {name: tuple(members) for name, members in self.constants.items()}
+        return Model(self.predicates, constants, tuple(self.rules))
+
+    def read_file(self, path: str) -> None:
+        cursor = Cursor(unix_lines(read_text(path, limits.MODEL_BYTES)), path)
+        self.open_files.append(Path(path).resolve())
+        self.read(cursor)
+        self.open_files.pop()
+
+    def read(self, cursor: Cursor) -> None:
+        cursor.skip_breaks()
+        while not cursor.finished:
+            self.statement(cursor)
+            if cursor.peek().kind != "end":
+                cursor.expected("the end of the line")
+            cursor.skip_breaks()
+
+    def statement(self, cursor: Cursor) -> None:
+        first, second, third = cursor.peek(), cursor.peek(1), cursor.peek(2)
+        if first.text == "#include":
+            self.include(cursor)
+        elif first.text == ":":
+            cursor.fail("utilities (:number formula) are not supported")
+        elif first.kind != "name":
+            self.rule(cursor)
+        elif second.text == "=" and third.text in ("{", "\n"):
+            self.type_declaration(cursor)
+        elif (
+            second.kind == "name"
+            and third.text == "("
+            and second.text != "v"
+            and first.text.lower() not in QUANTIFIERS
+        ):
+            result, name = cursor.take().text, cursor.take()
+            types, marks = self.signature(cursor)
+            self.declare(cursor, name, RETURNS + name.text, (result, *types), (False, *marks))
+        elif self.declares_predicate(cursor):
+            cursor.take()
+            types, marks = self.signature(cursor)
+            if not is_builtin(first.text):
+                self.declare(cursor, first, first.text, types, marks)
+        else:
+            self.rule(cursor)
+
+    def declares_predicate(self, cursor: Cursor) -> bool:
+        """A lone atom declares its predicate the first time, and is a formula after that."""
+        words: list[Token] = []
+        while (token := cursor.peek(len(words) + 1)).kind != "end":
+            if (words and words[-1].text == ")") or (not words and token.text != "("):
+                return False
+            words.append(token)
+        name = cursor.peek().text
+        if name not in self.predicates:
+            return True
+        if not words:
+            return self.declared_in[name] is not cursor
+        return tuple(t.text for t in words if t.kind != "sign") == self.predicates[name].types
+
+    def signature(self, cursor: Cursor) -> tuple[tuple[str, ...], tuple[bool, ...]]:
+        types: list[str] = []
+        marks: list[bool] = []
+        if cursor.accept("(") and not cursor.accept(")"):
+            while not types or cursor.accept(","):
+                types.append(cursor.name("the name of a type, as this is a declaration,").text)
+                marks.append(cursor.accept("!"))
+            cursor.expect(")")
+        return tuple(types), tuple(marks)
+
+    def declare(
+        self, cursor: Cursor, at: Token, name: str, types: tuple[str, ...], marks: tuple[bool, ...]
+    ) -> None:
+        if len(types) > limits.PREDICATE_ARGUMENTS:
+            message = f"a predicate has at most {limits.PREDICATE_ARGUMENTS} arguments"
+            raise LimitError(message, cursor.place(at))
+        predicate = Predicate(name, types, marks, cursor.comment_around(at.line))
+        if predicate.is_function and (any(marks) or not types):
+            cursor.fail("a function needs a result, and cannot have ! marks", at)
+        if self.predicates.setdefault(name, predicate) != predicate:
+            cursor.fail(f"this is already declared as {self.predicates[name].text}", at)
+        self.declared_in[name] = cursor
+        for kind in types:
+            self.constants.setdefault(kind, {})
+
+    def type_declaration(self, cursor: Cursor) -> None:
+        members = self.constants.setdefault(cursor.take().text, {})
+        cursor.take()
+        cursor.skip_breaks()
+        cursor.expect("{")
+        previous = ""
+        while self.next_member(cursor) != "}":
+            dots = cursor.accept("...")
+            self.next_member(cursor)
+            token = cursor.peek()
+            name = cursor.constant()
+            if dots:
+                members.update(dict.fromkeys(map(str, _span(previous, name, cursor, token))))
+            members[name] = None
+            previous = name
+        cursor.take()
+
+    @staticmethod
+    def next_member(cursor: Cursor) -> str:
+        while cursor.peek().text in (",", "\n"):
+            cursor.take()
+        return cursor.peek().text
+
+    def include(self, cursor: Cursor) -> None:
+        cursor.take()
+        if cursor.peek().kind != "string":
+            cursor.expected("a file name in double quotes")
+        token = cursor.take()
+        name = token.text[1:-1]
+        if name.lower().endswith(".cpp"):
+            cursor.fail("compiled functions (#include of a .cpp file) are not supported", token)
+        if not self.open_files:
+            cursor.fail("#include works only in a model that is read from a file", token)
+        # Alchemy looks in the working directory alone.
+        places = [name, str(self.open_files[-1].parent / name)]
+        path = next(filter(os.path.isfile, places), None)
+        if path is None:
+            cursor.fail(f"there is no file {name} here or beside this file", token)
+        if Path(path).resolve() in self.open_files:
+            cursor.fail(f"{name} includes itself", token)
+        self.includes += 1
+        if len(self.open_files) > limits.INCLUDE_DEPTH or self.includes > limits.INCLUDES:
+            message = f"more than {limits.INCLUDES:,} includes, or {limits.INCLUDE_DEPTH} deep"
+            raise LimitError(message, cursor.place(token))
+        self.read_file(path)
+
+    def rule(self, cursor: Cursor) -> None:
+        first = cursor.peek()
+        if first.text == "+" and cursor.peek(1).kind == "number":
+            cursor.take()
+        weight, fixed = None, False
+        if cursor.peek().kind == "number" and cursor.peek(1).text not in RELATIONS:
+            weight = float(cursor.take().text)
+            if not math.isfinite(weight) or abs(weight) > limits.WEIGHT:
+                message = f"weights stop at {limits.WEIGHT:g}; a final period makes a rule hard"
+                raise LimitError(message, cursor.place(first))
+            if cursor.peek().text == "," and cursor.peek(1).kind == "number":
+                cursor.fail("write the weight with a decimal point, not a comma")
+            fixed = cursor.accept(".")
+        opening = cursor.at
+        parser = FormulaParser(cursor, self.predicates, self.constants)
+        formula = parser.read()
+        words = [token.text for token in cursor.tokens[opening : cursor.at]]
+        bracketed = words[0] == "[" and words.index("]") == len(words) - 1
+        hard = cursor.peek().text == "."
+        if hard and weight is not None:
+            cursor.fail("a rule has a weight or a final period (which makes it hard), not both")
+        while cursor.accept("."):
+            pass  # Alchemy writes two after a learnt hard existential.
+        for kind, token in parser.constants:
+            self.constants[kind][token.text] = None
+        self.rules.append(
+            Rule(
+                formula,
+                parser.types,
+                cursor.place(first),
+                weight,
+                hard,
+                fixed,
+                bracketed,
+                tuple(parser.plus),
+                cursor.comment_around(first.line),
+            )
+        )
+
+
+def _span(first: str, last: str, cursor: Cursor, token: Token) -> range:
+    if not all(end.lstrip("-").isdigit() for end in (first, last)) or int(first) > int(last):
+        cursor.fail("a range runs from an integer to a larger one, as in {1, ..., 7}", token)
+    if int(last) - int(first) >= limits.RANGE_SIZE:
+        raise LimitError(
+            f"a range holds at most {limits.RANGE_SIZE:,} numbers", cursor.place(token)
+        )
+    return range(int(first), int(last))
