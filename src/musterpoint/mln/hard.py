@@ -105,7 +105,7 @@ class Solver:
         taken = np.flatnonzero(
             np.where(used, values[np.abs(self._names)] == (self._names > 0), wished)
         )
-        return taken - network.offsets[:-1]
+        return np.subtract(taken, network.offsets[:-1])
 
     def core(self) -> Ints:
         """Hard clauses that cannot all hold. A small set has none to spare."""
@@ -114,4 +114,4 @@ class Solver:
             for selector in list(core):
                 if not self._solve(rest := [other for other in core if other != selector]):
                     core = rest
-        return self.clauses[np.array(core, int) - self._count - 1]
+        return self.clauses.take(np.array(core, int) - self._count - 1)

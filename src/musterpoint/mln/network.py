@@ -47,11 +47,11 @@ class Network:
 
     @cached_property
     def literal_variable(self) -> Ints:
-        return self.slot_variable[self.literals >> 1]
+        return self.slot_variable.take(self.literals >> 1)
 
     @property
     def hard(self) -> Bools:
-        return self.weights == np.inf
+        return np.isposinf(self.weights)
 
     @cached_property
     def component(self) -> Ints:
@@ -71,7 +71,7 @@ class Network:
         """Which clauses are false when each variable takes its value in `state`."""
         taken = np.zeros(self.offsets[-1], np.int8)
         taken[self.offsets[:-1] + state] = 1
-        return self.count(taken[self.literals >> 1] == (self.literals & 1)) == 0
+        return self.count(taken[self.literals >> 1] == (self.literals & 1)) < 1
 
     def cost(self, state: Ints) -> float:
         """The weight of false positive clauses and true negative ones, as Alchemy counts it."""

@@ -17,11 +17,11 @@ _WORD = 31
 
 
 class Completions(NamedTuple):
-    """Case `cases[i]` has the signals `signals[index[i, j]]` with probability `chance[i, j]`."""
+    """Case `cases[i]` has the signals `signals[rows[i, j]]` with probability `chance[i, j]`."""
 
     cases: Ints
     signals: Bools
-    index: Ints
+    rows: Ints
     chance: Floats
     sampled: bool
 
@@ -60,7 +60,7 @@ def completions(piece: Piece, chances: Floats) -> Iterator[Completions]:
     on = chances == 1
     uncertain = (chances > 0) & ~on
     if not uncertain.any():
-        cases = np.arange(len(on))
+        cases: Ints = np.arange(len(on))
         yield Completions(cases, on, cases[:, None], np.ones((len(on), 1)), False)
         return
     # A signal is irrelevant if others have already switched off all of its clauses.
@@ -115,4 +115,4 @@ def _spell_out(base: Floats, worth: Floats, chance: Floats) -> tuple[Ints, Float
 def _hypercube(signals: int) -> Floats:
     random = np.random.default_rng(0)
     strata = random.permuted(np.tile(np.arange(_DRAWS), (signals, REPLICATES, 1)), axis=2)
-    return ((strata + random.random(strata.shape)) / _DRAWS).reshape(signals, -1)
+    return np.asarray((strata + random.random(strata.shape)) / _DRAWS).reshape(signals, -1)

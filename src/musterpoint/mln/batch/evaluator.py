@@ -155,15 +155,15 @@ class Evaluator:
                 mean, error = np.zeros((2, len(examples), values.shape[1]))
             chance = part.chance
             if not possible.all():
-                chance = chance * possible[part.index]
+                chance = chance * possible[part.rows]
                 total = chance.sum(axis=1, keepdims=True)
                 for row in examples[part.cases[total[:, 0] == 0]][:1].tolist():
                     raise self._structure.conflict(piece, columns[:, row], int(rows[row]))
                 chance /= total
             folds = (len(chance), REPLICATES if part.sampled else 1, 1, -1)
-            sums = (
-                chance.reshape(folds) @ values.take(part.index.reshape(folds)[:, :, 0], axis=0)
-            )[:, :, 0]
+            sums = (chance.reshape(folds) @ values.take(part.rows.reshape(folds)[:, :, 0], axis=0))[
+                :, :, 0
+            ]
             mean[part.cases] = sums.sum(axis=1)
             if part.sampled:
                 error[part.cases] = sums.std(axis=1, ddof=1) * REPLICATES**0.5

@@ -18,6 +18,7 @@ from musterpoint.mln.arrays import (
 )
 from musterpoint.mln.batch.pieces import Piece, split
 from musterpoint.mln.grounding.ground import Grounding
+from musterpoint.mln.syntax.evidence import MARKS
 from musterpoint.mln.syntax.formulas import Atom
 
 _CACHED_PATTERNS = 512
@@ -83,7 +84,7 @@ class Structure:
         clauses, facts = piece.clauses[core[core < len(piece.clauses)]], core - len(piece.clauses)
         sources = terms.feature[np.isin(terms.clause, clauses if len(core) else piece.clauses)]
         rules = dict.fromkeys(str(features.rules[f]) for f in sources if features.clauses[f].hard)
-        given = ["!" * (row[known[n]] == 0) + str(self.inputs[known[n]]) for n in facts[facts >= 0]]
+        given = [MARKS[row[known[n]]] + str(self.inputs[known[n]]) for n in facts[facts >= 0]]
         message = f"the hard rules cannot all hold: {listing(rules)}"
         return InputError(message + f", given {listing(given)}" * bool(given), f"row {number + 1}")
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from musterpoint.common import limits
 from musterpoint.mln.syntax.formulas import Compound, Formula, Literal, Quantified, Term, Var
+from musterpoint.mln.syntax.model import Rule
 
 Disjunction = tuple[Literal, ...]
 Constants = Mapping[str, Sequence[str]]
@@ -40,8 +41,9 @@ def _either(sizes: Sequence[Size], times: float = 1) -> Size:
 class Converter:
     """Converts formulas of one rule. `types` grows as universal variables are named apart."""
 
-    def __init__(self, types: Mapping[Var, str], constants: Constants) -> None:
-        self.types = dict(types)
+    def __init__(self, rule: Rule, constants: Constants) -> None:
+        self.types = dict(rule.types)
+        self._hard = rule.hard
         self._constants = constants
 
     def sizes(self, formula: Formula) -> tuple[Size, Size]:
@@ -100,7 +102,9 @@ class Converter:
 
         if formula.exists == sign:
             return _distribute([under(row) for row in itertools.product(*self._domains(formula))])
-        # Each copy gets its own variables: "for some y, all x" must not become "all x, some y".
+        if not self._hard:
+            return under(formula.variables)
+        # A hard "for some y, all x" must hold as written, so each y gets its own x.
         fresh = [Var(f" {len(self.types) + n}") for n in range(len(formula.variables))]
         for new, old in zip(fresh, formula.variables, strict=True):
             self.types[new] = self.types[old]

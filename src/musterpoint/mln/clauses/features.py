@@ -116,7 +116,7 @@ def features_of(copies: Sequence[Copy], constants: Constants) -> Features:
     for _, group in itertools.groupby(enumerate(copies), lambda pair: pair[1].position):
         members = list(group)
         rule = members[0][1].rule
-        converter = Converter(rule.types, constants)
+        converter = Converter(rule, constants)
         for number, copy in members:
             # Copies that differ only in their constants have one size.
             if copy.constants == members[0][1].constants:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from musterpoint.mln.arrays import (
+    Array,
     Bools,
     Ints,
     find,
@@ -169,7 +170,7 @@ def _violating_cells(
     choice_starts, values = starts_of(choices), values[false]
 
     clause: Ints = np.arange(len(part_starts) - 1)
-    cell = np.zeros(len(clause), np.int64)
+    cell: Array = np.zeros(len(clause), np.int64)
     clauses, cells = [clause[:0]], [cell[:0]]
     parts = np.diff(part_starts)
     for axis in range(parts.max(initial=0)):

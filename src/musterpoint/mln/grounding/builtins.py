@@ -33,7 +33,7 @@ def falsity(literal: Literal, domains: Mapping[Var, Domain]) -> Condition:
     def test(table: Table) -> Bools:
         values = _Values(table, domains)
         holds = values.relation(literal.predicate, left, right)
-        return np.logical_and(holds != literal.positive, values.defined)
+        return np.asarray((holds != literal.positive) & values.defined)
 
     def equal_rows() -> Columns:
         assert isinstance(left, Var)

@@ -43,11 +43,11 @@ _TOO_SMALL_TO_ESTIMATE = 100_000
 
 
 class Terms(NamedTuple):
-    """Ground clause `clause` stands for `count` groundings of first-order clause `feature`."""
+    """Ground clause `clause` stands for `counts` groundings of first-order clause `feature`."""
 
     clause: Ints
     feature: Ints
-    count: Floats
+    counts: Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -84,7 +84,7 @@ class _Index:
 class _Step(NamedTuple):
     """Join a relation, or count all but its rows out of `out_of`; then test, then project."""
 
-    index: _Index
+    lookup: _Index
     out_of: float | None
     tests: list[Callable[[Table], Bools]]
     needed: frozenset[Var]
@@ -167,7 +167,7 @@ class Join:
         table, scale, work = self._start, 1.0, 0.0
         random = np.random.default_rng(0)
         for step in self._steps:
-            starts, lengths = step.index.matches(table)
+            starts, lengths = step.lookup.matches(table)
             if step.out_of is None:
                 ends = starts_of(lengths)
                 picks: Ints = np.arange(min(ends[-1], _SAMPLE_ROWS))
@@ -191,7 +191,7 @@ def _rows(columns: Columns) -> int:
 
 
 def _advance(table: Table, step: _Step, most: int) -> Iterator[Table]:
-    starts, lengths = step.index.matches(table)
+    starts, lengths = step.lookup.matches(table)
     if step.out_of is not None:
         yield _finish(_count_out(table, step.out_of, lengths), step)
         return
@@ -200,14 +200,14 @@ def _advance(table: Table, step: _Step, most: int) -> Iterator[Table]:
     for low in range(0, ends[-1], most):
         high = min(low + most, ends[-1])
         first, last = np.searchsorted(ends, [low, high - 1], side="right") - 1
-        own = np.diff(np.clip(ends[first : last + 2], low, high))
+        own: Ints = np.diff(ends[first : last + 2].clip(low, high))
         rows = np.repeat(np.arange(first, last + 1), own)
         yield _finish(_extend(table, step, rows, np.arange(low, high) + shift[rows]), step)
 
 
 def _extend(table: Table, step: _Step, rows: Ints, matches: Ints) -> Table:
     table = table.take(rows)
-    table.columns.update({name: column[matches] for name, column in step.index.others.items()})
+    table.columns.update({name: column[matches] for name, column in step.lookup.others.items()})
     return table
 
 

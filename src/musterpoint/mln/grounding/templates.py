@@ -94,7 +94,7 @@ def _template(outline: Clause, members: list[tuple[int, list[str]]], world: Worl
     filled: dict[tuple[str, tuple[str, ...]], Var] = {}
 
     def fill(kind: str) -> Term:
-        names = next(blanks)
+        names: tuple[str, ...] = next(blanks)
         if len(set(names)) == 1:
             return names[0]
         name = filled.setdefault((kind, names), Var(f" constant {len(filled)}"))

@@ -214,7 +214,7 @@ class World:
             warn(f"{later} contradicts {earlier}; the later line holds")
         if len(clashes) > _MOST_CITED:
             warn(f"{len(clashes) - _MOST_CITED:,} more {predicate.name} lines contradict others")
-        return rows[np.append(~again, True)[: len(rows)]]
+        return rows.compress(np.append(~again, True)[: len(rows)])
 
     def _truth(self, predicate: Predicate, is_open: bool) -> Truth:
         size = math.prod(self.shapes[predicate.name])
@@ -251,7 +251,7 @@ class World:
         if not is_open:
             # Atoms marked ? are the candidates of their block, as the rest are closed.
             asked = find(keys[states == UNKNOWN], candidates) >= 0
-            silent = ~asked.any(axis=1)
+            silent = np.asarray(~asked.any(axis=1))
             possible &= asked | silent[:, None]
             if silent.any():
                 example = self.atom(self.offsets[name] + int(blocks[silent][0]))

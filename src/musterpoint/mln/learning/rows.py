@@ -150,7 +150,7 @@ class _Term:
         shares /= totals[self._owner]
         values = top + np.log(totals)
         mass = np.bincount(self._pair, shares * tally[self._owner], pairs)
-        factors = np.append(mass, -np.bincount(self._free, mass))
+        factors = np.append(mass, -np.bincount(self._free, mass)).astype(float)
 
         def curvature() -> Floats:
             total = -covariance(factors).reshape(len(self.parameters), len(self.parameters))
@@ -172,8 +172,8 @@ def _mixtures(piece: Piece, chances: Floats) -> tuple[Ints, Ints, Floats, Bools]
     signals = np.concatenate([part.signals for part in parts])
     renamed, examples = number_rows(np.packbits(signals, axis=1).T, len(signals))
     before = np.cumsum([0, *(len(part.signals) for part in parts)])
-    owner = np.concatenate([np.repeat(part.cases, part.index.shape[1]) for part in parts])
-    index = np.concatenate([p.index.reshape(-1) + n for p, n in zip(parts, before, strict=False)])
+    owner = np.concatenate([np.repeat(part.cases, part.rows.shape[1]) for part in parts])
+    index = np.concatenate([p.rows.reshape(-1) + n for p, n in zip(parts, before, strict=False)])
     chance = np.concatenate([part.chance.reshape(-1) for part in parts])
     return owner, renamed[index], chance, signals[examples]
 

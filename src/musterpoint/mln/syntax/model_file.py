@@ -9,7 +9,7 @@ from musterpoint.common.errors import LimitError
 from musterpoint.common.files import PathLike, read_text
 from musterpoint.mln.syntax.formulas import RETURNS
 from musterpoint.mln.syntax.model import Model, Predicate, Rule
-from musterpoint.mln.syntax.parser import QUANTIFIERS, RELATIONS, FormulaParser, is_builtin
+from musterpoint.mln.syntax.parser import QUANTIFIERS, RELATIONS, FormulaParser, stands_for
 from musterpoint.mln.syntax.tokens import Cursor, Token, unix_lines
 
 
@@ -39,7 +39,8 @@ class _Reader:
 
     def model(self) -> Model:
         constants = {name: tuple(members) for name, members in self.constants.items()}
-        return Model(self.predicates, constants, tuple(self.rules))
+        predicates = {name: p for name, p in self.predicates.items() if not stands_for(p)}
+        return Model(predicates, constants, tuple(self.rules))
 
     def read_file(self, path: str) -> None:
         cursor = Cursor(unix_lines(read_text(path, limits.MODEL_BYTES)), path)
@@ -77,8 +78,7 @@ class _Reader:
         elif self.declares_predicate(cursor):
             cursor.take()
             types, marks = self.signature(cursor)
-            if not is_builtin(first.text):
-                self.declare(cursor, first, first.text, types, marks)
+            self.declare(cursor, first, first.text, types, marks)
         else:
             self.rule(cursor)
 

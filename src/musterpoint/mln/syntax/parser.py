@@ -31,11 +31,13 @@ _BINARY = ("<=>", "=>", "v", "^")
 _CLOSERS = {"(": ")", "[": "]"}
 
 
-def is_builtin(predicate: str) -> bool:
-    """Whether this is a built-in predicate, or Alchemy's stand-in for a built-in function."""
-    if predicate.startswith(RETURNS):
-        return predicate.removeprefix(RETURNS) in BUILTIN_FUNCTIONS
-    return predicate in BUILTIN_PREDICATES
+def stands_for(predicate: Predicate) -> str | None:
+    """The built-in function behind a name like `isReturnValueOfsucc_n_n` in a learnt file."""
+    function = predicate.name.removeprefix(RETURNS).removesuffix("_".join(("", *predicate.types)))
+    named = predicate.is_function and predicate.name != RETURNS + function
+    return (
+        function if named and BUILTIN_FUNCTIONS.get(function) == len(predicate.types) - 1 else None
+    )
 
 
 class FormulaParser:
@@ -128,7 +130,9 @@ class FormulaParser:
             inner = self._formula()
             cursor.expect(_CLOSERS[token.text])
             return inner
-        if token.text in self._predicates or (is_builtin(token.text) and token.kind == "name"):
+        if token.text in self._predicates or (
+            token.text in BUILTIN_PREDICATES and token.kind == "name"
+        ):
             return self._atom()
         if token.text.lower() in QUANTIFIERS and after.kind == "name":
             return self._quantified()
@@ -195,14 +199,17 @@ class FormulaParser:
     def _atom(self) -> Literal:
         token = self._cursor.take()
         name = token.text
-        if name in self._predicates:
-            return Literal(name, self._arguments(token, self._predicates[name].types))
-        function = name.removeprefix(RETURNS)
-        args = self._arguments(token, (None,) * (1 + BUILTIN_FUNCTIONS.get(function, 1)))
+        if declared := self._predicates.get(name):
+            args = self._arguments(token, declared.types)
+            function = stands_for(declared)
+            return (
+                Literal("=", (args[0], Call(function, args[1:])))
+                if function
+                else Literal(name, args)
+            )
+        args = self._arguments(token, (None, None))
         self._compared.append((args, []))
-        if function == name:
-            return Literal(name, args)
-        return Literal("=", (args[0], Call(function, args[1:])))
+        return Literal(name, args)
 
     def _arguments(self, head: Token, types: tuple[str | None, ...]) -> tuple[Term, ...]:
         cursor = self._cursor
