@@ -1,0 +1,1 @@
+"""From a log to phases and cues, by the article's definitions."""

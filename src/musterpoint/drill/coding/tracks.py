@@ -1,0 +1,66 @@
+"""Timed events of many people, searched for all of them at once. Times are in milliseconds."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Times = NDArray[np.float64]
+People = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+
+SECOND = 1000.0
+_SPAN = 1 << 36
+
+
+def _keys(person: People, time: ArrayLike) -> NDArray[np.int64]:
+    return person.astype(np.int64) * _SPAN + np.clip(time, -1, _SPAN - 2).astype(np.int64) + 1
+
+
+class Track:
+    """Events in order of person and time, each with a whole number as its value."""
+
+    def __init__(self, person: People, time: Times, value: People | None = None) -> None:
+        keys = _keys(person, time)
+        value = np.zeros(len(keys), np.intp) if value is None else value
+        order = np.argsort(keys, kind="stable")
+        if (np.diff(keys[order]) == 0).any():
+            order = np.lexsort((value, keys))
+        self.person, self.time, self.value = person[order], time[order], value[order]
+        self._keys = keys[order]
+        # Position -1, which a search gives when it finds nothing, reads these.
+        self._person = np.append(self.person, -1)
+        self._value = np.append(self.value, -1)
+        self._time = np.append(self.time, np.nan)
+
+    def where(self, keep: Mask) -> "Track":
+        return Track(self.person[keep], self.time[keep], self.value[keep])
+
+    def __add__(self, other: "Track") -> "Track":
+        return Track(
+            np.concatenate([self.person, other.person]),
+            np.concatenate([self.time, other.time]),
+            np.concatenate([self.value, other.value]),
+        )
+
+    def next(self, person: People, time: ArrayLike, before: ArrayLike = np.inf) -> Times:
+        """When each person's first event from `time` until `before` is; inf if there is none."""
+        at = np.searchsorted(self._keys, _keys(person, time))
+        found = (self._person[at] == person) & (self._time[at] < np.asarray(before))
+        return np.where(found, self._time[at], np.inf)
+
+    def any(self, person: People, time: ArrayLike, before: ArrayLike) -> Mask:
+        return self.next(person, time, before) < np.inf
+
+    def last(self, person: People, time: ArrayLike) -> tuple[Times, People]:
+        """The time and value of each person's last event up to `time`; -inf and -1 if none."""
+        at = np.searchsorted(self._keys, _keys(person, time), "right") - 1
+        found = self._person[at] == person
+        return np.where(found, self._time[at], -np.inf), np.where(found, self._value[at], -1)
+
+    def earlier(self, values: NDArray[Any], missing: float = -1, by: int = 1) -> NDArray[Any]:
+        """For each event, the entry of `values` that is `by` events earlier for that person."""
+        at = np.arange(len(values)) - by
+        inside = (at >= 0) & (at < len(values))
+        at = np.where(inside, at, 0)
+        return np.where(inside & (self.person[at] == self.person), values[at], missing)

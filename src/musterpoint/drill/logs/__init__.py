@@ -1,0 +1,1 @@
+"""The event log: what an observer of a drill can write down."""

@@ -1,0 +1,177 @@
+"""A drill's script: its site, deck, timeline and hazards, and how people move."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from musterpoint.awareness.site import SITES, Site, load_site
+from musterpoint.common import limits
+from musterpoint.common.errors import LimitError
+from musterpoint.common.files import PathLike
+from musterpoint.common.settings import Table, find_file, read_toml
+from musterpoint.drill.deck import Deck, deck_from
+
+FORMAT = 1
+SCENARIOS = ("galley-fire", "gas-leak")
+_FOLDER = Path(__file__).with_name("data")
+
+
+class Signal(NamedTuple):
+    """One entry of the timeline: an alarm, an announcement or the all clear."""
+
+    at: float
+    alarm: str | None = None
+    announcement: str | None = None
+    all_clear: bool = False
+    lasts: float = 0.0  # of an announcement; an alarm sounds until the next
+
+
+class Hazard(NamedTuple):
+    """A threat that fills `areas` and is also in view from `seen_from`.
+
+    `density` is pairs of seconds and density, joined by straight lines. It is nil before the
+    first pair and holds after the last. For smoke it is the extinction coefficient, per metre.
+    """
+
+    threat: str
+    areas: tuple[str, ...]
+    seen_from: tuple[str, ...]
+    density: tuple[tuple[float, float], ...]
+    smoke: bool = True
+
+    def density_at(self, time: ArrayLike) -> NDArray[np.float64]:
+        times, values = zip(*self.density, strict=True)
+        return np.asarray(np.interp(np.asarray(time, np.float64), times, values, left=0.0))
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """From when it appears until it has cleared, which may be never."""
+        last, value = self.density[-1]
+        return self.density[0][0], np.inf if value else last
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """`start` names the areas that people are spread over. `files` are those it was read from."""
+
+    title: str
+    site: Site
+    deck: Deck
+    duration: float
+    timeline: tuple[Signal, ...]
+    hazards: tuple[Hazard, ...]
+    start: tuple[str, ...]
+    response: float = 1.0  # scales the delay between deciding to go and setting off
+    files: tuple[Path, ...] = ()
+
+
+ScenarioLike = Scenario | PathLike | None
+
+
+def load_scenario(scenario: ScenarioLike = None) -> Scenario:
+    """A built-in scenario by name, or a scenario file. The default is the article's drill."""
+    if isinstance(scenario, Scenario):
+        return scenario
+    path = find_file(SCENARIOS[0] if scenario is None else scenario, _FOLDER, "scenario")
+    file = read_toml(path)
+    file.format(FORMAT)
+    file.only(
+        "format", "title", "site", "duration", "start", "response", "timeline", "hazards", "deck"
+    )
+    for key in ("timeline", "hazards"):
+        if len(file.tables(key)) > limits.SCENARIO_ENTRIES:
+            raise LimitError(f"up to {limits.SCENARIO_ENTRIES:,} entries of {key}", file.source)
+    files = [path]
+
+    def beside(name: str, built_in: tuple[str, ...]) -> PathLike:
+        if name.strip().lower() in built_in:
+            return name.strip().lower()
+        files.append(path.parent / name)
+        return files[-1]
+
+    site = load_site(beside(file.text("site", SITES[0]), SITES))
+    owner = file
+    if isinstance(file.raw("deck"), str):
+        owner = read_toml(find_file(beside(file.text("deck"), SCENARIOS), _FOLDER, "scenario"))
+        owner.format(FORMAT)
+    deck = deck_from(owner.table("deck"), site)
+    duration = file.number("duration", 600.0, 1, limits.SCENARIO_SECONDS)
+    hazards = tuple(_hazard(entry, site, deck) for entry in file.tables("hazards"))
+    threats = {
+        name: tuple(dict.fromkeys(a for h in hazards if h.threat == name for a in h.areas))
+        for name in site.threats
+    }
+    cabins = tuple(area.name for area in deck.areas if area.kind == "cabin")
+    if not (start := file.choices("start", deck.index) or cabins):
+        raise file.error("name the areas where people start, since the deck has no cabin", "start")
+    return Scenario(
+        file.text("title", path.stem),
+        site,
+        replace(deck, threats={name: areas for name, areas in threats.items() if areas}),
+        duration,
+        _timeline(file, site, duration),
+        hazards,
+        start,
+        file.number("response", 1.0, 0, 100),
+        tuple(files),
+    )
+
+
+def _timeline(file: Table, site: Site, duration: float) -> tuple[Signal, ...]:
+    entries = [(_signal(entry, site, duration), entry) for entry in file.tables("timeline")]
+    # An announcement made as an alarm starts belongs to that alarm's phase.
+    entries.sort(key=lambda pair: (pair[0].at, pair[0].all_clear, not pair[0].alarm))
+    sounding: Signal | None = None
+    phases = 0
+    for (signal, entry), following in zip(entries, [*entries[1:], None], strict=False):
+        if signal.all_clear and following:
+            raise entry.error("the all clear ends the drill, so it must come last")
+        if signal.alarm and sounding and signal.at - sounding.at < 1:
+            raise entry.error("alarms must start at least a second apart", "at")
+        if signal.alarm:
+            phases += not sounding or sounding.alarm != signal.alarm
+            sounding = signal
+    if not phases:
+        raise file.error('a drill needs an alarm, as in { at = 0, alarm = "NAME" }', "timeline")
+    if phases > limits.PHASES:
+        raise LimitError(f"a drill may have up to {limits.PHASES} phases", file.source)
+    return tuple(signal for signal, _ in entries)
+
+
+def _signal(table: Table, site: Site, duration: float) -> Signal:
+    table.only(*Signal._fields)
+    alarm = table.choice("alarm", site.alarms, None)
+    announcement = table.choice("announcement", site.announcements, None)
+    all_clear = table.flag("all_clear", False)
+    if bool(alarm) + bool(announcement) + all_clear != 1:
+        raise table.error("give exactly one of alarm, announcement and all_clear = true")
+    if "lasts" in table and not announcement:
+        raise table.error("only an announcement has a length; an alarm sounds on", "lasts")
+    if (at := table.number("at", low=0)) >= duration:
+        raise table.error(f"this is not within the drill's duration of {duration:g} s", "at")
+    lasts = table.number("lasts", 12.0, 1, limits.SCENARIO_SECONDS) if announcement else 0.0
+    return Signal(at, alarm, announcement, all_clear, lasts)
+
+
+def _hazard(table: Table, site: Site, deck: Deck) -> Hazard:
+    table.only(*Hazard._fields)
+    pairs = table.raw("density")
+    density = []
+    for pair in pairs if isinstance(pairs, list) and pairs else [0]:
+        numbers = Table({"density": pair}, table.source, table.path).numbers("density")
+        if len(numbers) != 2 or min(numbers) < 0 or max(numbers) > limits.SCENARIO_SECONDS:
+            raise table.error("expected [seconds, density] pairs: [[20, 0.5], [90, 2]]", "density")
+        density.append((numbers[0], numbers[1]))
+    if any(early[0] >= late[0] for early, late in pairwise(density)):
+        raise table.error("the times must increase", "density")
+    if not all(value for _, value in density[1:-1]) or not any(value for _, value in density):
+        raise table.error("only an end may be 0; add a second hazard if it returns", "density")
+    areas, seen_from = table.choices("areas", deck.index), table.choices("seen_from", deck.index)
+    if not areas and not seen_from:
+        raise table.error("name the areas that it fills, or those that it is seen_from")
+    threat = table.choice("threat", site.threats)
+    return Hazard(threat, areas, seen_from, tuple(density), table.flag("smoke", True))

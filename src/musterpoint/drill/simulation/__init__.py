@@ -1,0 +1,1 @@
+"""Simulated crews walking a scenario."""
