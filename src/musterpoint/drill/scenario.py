@@ -1,7 +1,7 @@
 """A drill's script: its site, deck, timeline and hazards, and how people move."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from musterpoint.awareness.site import SITES, Site, load_site
 from musterpoint.common import limits
-from musterpoint.common.errors import LimitError
+from musterpoint.common.errors import LimitError, listing
 from musterpoint.common.files import PathLike
 from musterpoint.common.settings import Table, find_file, read_toml
 from musterpoint.drill.deck import Deck, deck_from
+from musterpoint.drill.routes import paths_to
 
 FORMAT = 1
 SCENARIOS = ("galley-fire", "gas-leak")
@@ -68,6 +69,17 @@ class Scenario:
     response: float = 1.0  # scales the delay between deciding to go and setting off
     files: tuple[Path, ...] = ()
 
+    @property
+    def end(self) -> float:
+        """When the drill stops: at the all clear, or else after `duration`."""
+        return next((signal.at for signal in self.timeline if signal.all_clear), self.duration)
+
+    @property
+    def openings(self) -> tuple[Signal, ...]:
+        """The alarm that opens each phase. Sounding the same alarm again opens none."""
+        alarms = (signal for signal in self.timeline if signal.alarm)
+        return tuple(next(repeats) for _, repeats in groupby(alarms, lambda signal: signal.alarm))
+
 
 ScenarioLike = Scenario | PathLike | None
 
@@ -108,7 +120,7 @@ def load_scenario(scenario: ScenarioLike = None) -> Scenario:
     cabins = tuple(area.name for area in deck.areas if area.kind == "cabin")
     if not (start := file.choices("start", deck.index) or cabins):
         raise file.error("name the areas where people start, since the deck has no cabin", "start")
-    return Scenario(
+    scenario = Scenario(
         file.text("title", path.stem),
         site,
         replace(deck, threats={name: areas for name, areas in threats.items() if areas}),
@@ -119,6 +131,22 @@ def load_scenario(scenario: ScenarioLike = None) -> Scenario:
         file.number("response", 1.0, 0, 100),
         tuple(files),
     )
+    _check_reach(scenario, file)
+    return scenario
+
+
+def _check_reach(scenario: Scenario, file: Table) -> None:
+    """Refuse a drill that nobody could get right."""
+    deck = scenario.deck
+    for signal in scenario.openings:
+        if not (station := scenario.site.alarms[signal.alarm or ""].station):
+            continue
+        cost = paths_to(deck, station).cost
+        if not (cost == 0).any():
+            message = f'{signal.alarm} calls for {station}, but no area has station = "{station}"'
+            raise file.error(message, "deck")
+        if cut_off := [name for name in scenario.start if np.isinf(cost[deck.index[name]])]:
+            raise file.error(f"no way leads to {station} from {listing(cut_off)}", "deck")
 
 
 def _timeline(file: Table, site: Site, duration: float) -> tuple[Signal, ...]:
@@ -130,8 +158,8 @@ def _timeline(file: Table, site: Site, duration: float) -> tuple[Signal, ...]:
     for (signal, entry), following in zip(entries, [*entries[1:], None], strict=False):
         if signal.all_clear and following:
             raise entry.error("the all clear ends the drill, so it must come last")
-        if signal.alarm and sounding and signal.at - sounding.at < 1:
-            raise entry.error("alarms must start at least a second apart", "at")
+        if not signal.announcement and sounding and signal.at - sounding.at < 1:
+            raise entry.error("this must come at least a second after the last alarm", "at")
         if signal.alarm:
             phases += not sounding or sounding.alarm != signal.alarm
             sounding = signal

@@ -54,22 +54,25 @@ def has_intent(conduct: Conduct, span: Span, station: int) -> Cue:
     person, start, sounded, end, _ = span
     bound = conduct.bound(station)
     alerted = np.minimum(sounded, conduct.threats.next(person, start))
-    # For a moment, people go on with what they meant to do before.
-    carried = conduct.headings.last(person, alerted - 1)[1] == station
-    settled = alerted + SETTLED
-    since = np.where(carried, settled, alerted)
-    shown = bound.there.next(person, since, end)
-    stays = (conduct.waiting_at(person, settled) == station) & (settled < end)
-    shown = np.minimum(shown, _when(stays, settled))
-    # Someone who goes on to the end of their walk, and no further, did mean it.
-    at_once = bound.there.next(person, alerted, end)
-    shown = np.where(np.isinf(shown) & ~bound.elsewhere.any(person, at_once, end), at_once, shown)
-
+    shown = bound.there.next(person, alerted, end)
     away = bound.elsewhere.next(person, alerted, end)
+    # For a while people go on with what they meant to do before. That is no intention of this
+    # phase if they drop it at once, and it is one if they keep it through the announcement.
+    carried = conduct.headings.last(person, alerted - 1)[1] == station
+
+    def kept(after: float) -> Times:
+        time = alerted + after
+        waits = (conduct.waiting_at(person, time) == station) & (time < end)
+        return np.minimum(bound.there.next(person, time, end), _when(waits, time))
+
+    lingered = kept(SETTLED)
+    to_the_end = _when(np.isinf(away), np.minimum(shown, lingered))
+    shown = np.where(carried, np.minimum(kept(2 * SETTLED), to_the_end), shown)
+
     latest = conduct.headings.last(person, end - 1)[0]
-    unsettled = bound.fitting.last(person, end - 1)[0] > latest
-    waits_elsewhere = (conduct.waiting_at(person, end - 1) >= 0) & (settled < end)
-    elsewhere = (np.isfinite(away) | waits_elsewhere) & ~unsettled
+    undecided = bound.fitting.last(person, end - 1)[0] > latest
+    waits_elsewhere = (conduct.waiting_at(person, end - 1) >= 0) & (alerted + SETTLED < end)
+    elsewhere = (np.isfinite(away) | waits_elsewhere) & ~undecided & np.isinf(lingered)
     return Cue(shown, elsewhere | _ignores(conduct, span, alerted))
 
 

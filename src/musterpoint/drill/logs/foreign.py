@@ -43,7 +43,7 @@ def split_sessions(log: Log) -> Log:
 
 
 def on_built_in_deck(log: Log) -> Log:
-    """A log that names no deck gets a built-in one only if every step in it is a way of that deck."""
+    """A log that names no deck gets a built-in one if each of its steps is a way of that deck."""
     rows = np.flatnonzero(log.kind == Kind.ENTER)
     rows = rows[np.lexsort((log.time[rows], log.person[rows]))]
     for name in SCENARIOS:
