@@ -10,9 +10,15 @@ if TYPE_CHECKING:
     from musterpoint.awareness.agents.mind import State as State
     from musterpoint.awareness.agents.stimuli import KINDS as KINDS
     from musterpoint.awareness.agents.stimuli import Stimulus as Stimulus
+    from musterpoint.awareness.assessment import Assessment as Assessment
+    from musterpoint.awareness.assessment import assess as assess
     from musterpoint.awareness.atoms import label as label
     from musterpoint.awareness.atoms import phase_name as phase_name
     from musterpoint.awareness.atoms import phase_of as phase_of
+    from musterpoint.awareness.explanation import Explanation as Explanation
+    from musterpoint.awareness.explanation import Influences as Influences
+    from musterpoint.awareness.explanation import explain as explain
+    from musterpoint.awareness.explanation import influences as influences
     from musterpoint.awareness.model import AwarenessModel as AwarenessModel
     from musterpoint.awareness.model import Weight as Weight
     from musterpoint.awareness.profile import PROFILES as PROFILES
@@ -22,10 +28,17 @@ if TYPE_CHECKING:
     from musterpoint.awareness.repertoire import Repertoire as Repertoire
     from musterpoint.awareness.repertoire import Situation as Situation
     from musterpoint.awareness.rulebook import packaged_rules as packaged_rules
+    from musterpoint.awareness.sheets import Sheet as Sheet
+    from musterpoint.awareness.sheets import is_sheet_header as is_sheet_header
+    from musterpoint.awareness.sheets import read_sheet as read_sheet
     from musterpoint.awareness.site import SITES as SITES
     from musterpoint.awareness.site import Site as Site
     from musterpoint.awareness.site import load_site as load_site
     from musterpoint.awareness.site import parse_site as parse_site
+    from musterpoint.awareness.training import Training as Training
+    from musterpoint.awareness.training import Validation as Validation
+    from musterpoint.awareness.training import train as train
+    from musterpoint.awareness.training import train_groups as train_groups
     from musterpoint.awareness.vocabulary import Vocabulary as Vocabulary
 
 __getattr__ = exports(
@@ -35,12 +48,16 @@ __getattr__ = exports(
         "agents.crew": ["Crew"],
         "agents.mind": ["State"],
         "agents.stimuli": ["KINDS", "Stimulus"],
+        "assessment": ["Assessment", "assess"],
         "atoms": ["label", "phase_name", "phase_of"],
+        "explanation": ["Explanation", "Influences", "explain", "influences"],
         "model": ["AwarenessModel", "Weight"],
         "profile": ["PROFILES", "Profile", "load_profile", "parse_profile"],
         "repertoire": ["Repertoire", "Situation"],
         "rulebook": ["packaged_rules"],
+        "sheets": ["Sheet", "is_sheet_header", "read_sheet"],
         "site": ["SITES", "Site", "load_site", "parse_site"],
+        "training": ["Training", "Validation", "train", "train_groups"],
         "vocabulary": ["Vocabulary"],
     },
 )

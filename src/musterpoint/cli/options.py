@@ -12,6 +12,12 @@ profile_option = click.option(
 site_option = click.option(
     "--site", metavar="S", help="A site file, or platform (the default) or gas-platform."
 )
+rules_option = click.option(
+    "--rules", metavar="FILE.mln", help="Your own rules, in place of the profile's."
+)
+scenario_option = click.option(
+    "--scenario", metavar="FILE", help="A scenario that gives the deck, for a log that has none."
+)
 blanks_option = click.option(
     "--blanks",
     type=click.Choice(["unobserved", "false"], case_sensitive=False),

@@ -1,7 +1,7 @@
 """A table of text cells, and the search for its header row."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -100,6 +100,11 @@ class Table:
             )
         return self._text(values).to_list(), codes
 
+    def filter(self, keep: NDArray[np.bool_]) -> "Table":
+        """The table of the marked rows, which keep their places."""
+        cells = self.cells.filter(pl.Series(keep))
+        return replace(self, cells=cells, row_numbers=self.row_numbers[keep])
+
     def cell(self, row: int | None, column: int) -> str:
         """A cell's name, such as "cell C4". The row None is the header."""
         if self.header_row is None:
@@ -141,15 +146,14 @@ def make_table(
     if not any(headers):
         raise InputError("there is no table here: it is empty", source)
     names = [*headers, *[""] * (cells.width - len(headers))]
-    skipped = np.union1d(_rows_equal(cells, [""] * cells.width), _rows_equal(cells, names))
-    numbers = np.arange(cells.height) + (0 if header_row is None else header_row + 1)
-    if len(skipped):
-        keep = np.ones(cells.height, bool)
-        keep[skipped] = False
-        cells, numbers = cells.filter(pl.Series(keep)), numbers[keep]
+    keep = np.ones(cells.height, bool)
+    keep[_rows_equal(cells, [""] * cells.width)] = False
+    keep[_rows_equal(cells, names)] = False
     if guarded:
         names = _unguard_formulas(pl.Series(names)).to_list()
-    return Table(source, tuple(names), cells, numbers, header_row, first_column, guarded)
+    numbers = np.arange(cells.height) + (0 if header_row is None else header_row + 1)
+    table = Table(source, tuple(names), cells, numbers, header_row, first_column, guarded)
+    return table if keep.all() else table.filter(keep)
 
 
 def _rows_equal(cells: pl.DataFrame, texts: Sequence[str]) -> NDArray[np.int64]:

@@ -66,7 +66,7 @@ def _read(
 
 
 def _checked(data: bytes, source: str) -> bytes:
-    """Refuse a workbook too large to unpack, and keep errors such as #REF! from reading as blank."""
+    """Refuse a workbook too large to unpack, and keep errors like #REF! from reading as blank."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(part.file_size for part in archive.infolist()) > limits.WORKBOOK_BYTES:
             most = limits.WORKBOOK_BYTES / 2**20

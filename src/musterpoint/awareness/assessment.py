@@ -1,0 +1,78 @@
+"""What each person in a sheet is estimated to have understood."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from musterpoint.awareness.model import AwarenessModel
+from musterpoint.awareness.profile import ProfileLike, load_profile
+from musterpoint.awareness.scores import Score, score
+from musterpoint.awareness.sheets import Blanks, Sheet, SheetSource, read_sheet
+from musterpoint.awareness.site import SiteLike, load_site
+from musterpoint.awareness.vocabulary import label
+from musterpoint.mln import TRUE, UNOBSERVED, Atom
+
+OVERALL = "all"
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """Arrays have a row for each of the sheet's people and a column for each query."""
+
+    sheet: Sheet
+    model: AwarenessModel
+    probabilities: NDArray[np.float64]
+    errors: NDArray[np.float64]  # 0 where exact; else the standard error of averaging over blanks
+
+    @property
+    def queries(self) -> tuple[Atom, ...]:
+        return self.model.queries
+
+    @property
+    def observed(self) -> NDArray[np.int8]:
+        return self.sheet.labels(self.queries)
+
+    def __repr__(self) -> str:
+        return f"Assessment({len(self.sheet)} people, profile {self.model.profile.name})"
+
+    def of(self, participant: str) -> dict[str, float]:
+        """One person's beliefs, keyed like "HES(FIRE,T0)"."""
+        row = self.probabilities[self.sheet.index(participant)]
+        return dict(zip(map(label, self.queries), row.tolist(), strict=True))
+
+    def frame(self) -> pl.DataFrame:
+        """The participant, the sheet's extra columns, and a probability for each query."""
+        beliefs = pl.from_numpy(self.probabilities, list(map(label, self.queries)), orient="row")
+        sheet = self.sheet
+        return pl.DataFrame([sheet.participants, *sheet.extras.iter_columns(), *beliefs])
+
+    def scores(self) -> dict[str, Score]:
+        """The score of each query that has known outcomes, and of them "all"."""
+        scores = {}
+        for query, cells in zip(self.sheet.outcomes, self.sheet.observed.T, strict=True):
+            if (known := cells != UNOBSERVED).any():
+                estimates = self.probabilities[known, self.queries.index(query)]
+                scores[label(query)] = score(estimates, cells[known] == TRUE)
+        if scores:
+            counts, *means = np.array(list(scores.values())).T
+            brier, log_loss = np.average(means, axis=1, weights=counts).tolist()
+            scores[OVERALL] = Score(int(counts.sum()), brier, log_loss)
+        return scores
+
+
+def assess(
+    source: SheetSource,
+    profile: ProfileLike = None,
+    site: SiteLike = None,
+    *,
+    blanks: Blanks = None,
+    worksheet: str | None = None,
+) -> Assessment:
+    """Estimate each person's beliefs from their cues alone. `source` is as for `read_sheet`."""
+    profile, site = load_profile(profile), load_site(site)
+    sheet = read_sheet(source, profile, site, blanks=blanks, worksheet=worksheet)
+    model = AwarenessModel(site, profile, sheet.phases, sheet.cues)
+    estimate = model.evaluator.marginals(sheet.values)
+    return Assessment(sheet, model, estimate.value, estimate.error)

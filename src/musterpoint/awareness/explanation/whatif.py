@@ -1,0 +1,87 @@
+"""Explaining one person, as recorded or with some cues changed."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from musterpoint.awareness.assessment import assess
+from musterpoint.awareness.explanation.findings import Change
+from musterpoint.awareness.explanation.influence import influences, sounded_alarms
+from musterpoint.awareness.explanation.person import Explanation
+from musterpoint.awareness.profile import ProfileLike, load_profile
+from musterpoint.awareness.sheets import Blanks, SheetSource, read_sheet
+from musterpoint.awareness.sheets.cells import ADVICE, cell_value
+from musterpoint.awareness.sheets.sheet import truth
+from musterpoint.awareness.site import SiteLike, load_site
+from musterpoint.awareness.vocabulary import Vocabulary, label
+from musterpoint.common.errors import InputError
+from musterpoint.mln import FALSE, UNOBSERVED, Atom
+
+Changes = str | Iterable[str] | Mapping[str, bool | None]
+
+_SETTING = re.compile(r"([^=]+)=(?:\s*+([^\s,;=]++)(?!\s*\())?[\s,;]*")
+
+
+def explain(
+    source: SheetSource,
+    participant: str,
+    changes: Changes = (),
+    profile: ProfileLike = None,
+    site: SiteLike = None,
+    *,
+    blanks: Blanks = None,
+    worksheet: str | None = None,
+) -> Explanation:
+    """Say which cues shaped a person's beliefs, after any `changes` such as "L(PAPA,T1)=1"."""
+    profile, site = load_profile(profile), load_site(site)
+    settings = parse_changes(changes, Vocabulary(site, profile))
+    sheet = read_sheet(source, profile, site, blanks=blanks, worksheet=worksheet)
+    row = sheet.index(participant)
+    person = sheet.take([row])
+    supposed = person.changed(settings)
+    # A what-if changes what the person perceived, and not which alarms sounded.
+    alarms = sounded_alarms(supposed, site)
+    alarms[:, : sheet.phases] = sounded_alarms(sheet, site)[row]
+    explanation = influences(assess(supposed, profile, site), alarms).explanation(0)
+    if not settings:
+        return explanation
+    before = assess(person, profile, site).of(explanation.participant)
+    recorded = dict(zip(person.cues, person.values[0].tolist(), strict=True))
+    return replace(
+        explanation,
+        beliefs=tuple(b._replace(before=before.get(label(b.query))) for b in explanation.beliefs),
+        changes=tuple(
+            Change(cue, truth(recorded.get(cue, FALSE)), truth(value))
+            for cue, value in settings.items()
+        ),
+    )
+
+
+def parse_changes(changes: Changes, vocabulary: Vocabulary) -> dict[Atom, int]:
+    """Read what-ifs. One text may hold several, as in "L(PAPA,T1)=1 BST(PAPA,T1)=no"."""
+    if isinstance(changes, Mapping):
+        pairs = [(name, "" if value is None else str(value)) for name, value in changes.items()]
+    else:
+        pairs = []
+        for text in [changes] if isinstance(changes, str) else changes:
+            position = 0
+            while setting := _SETTING.match(text, position):
+                pairs.append((setting[1], setting[2] or ""))
+                position = setting.end()
+            if rest := text[position:].strip():
+                raise InputError(f"cannot read the what-if {rest[:100]!r}; write it as CUE=1 or =0")
+    settings: dict[Atom, int] = {}
+    for name, text in pairs:
+        place = f"what-if {name.strip()[:100]}={text[:20]}"
+        try:
+            cue = vocabulary.parse(name)
+        except InputError as error:
+            raise InputError(str(error), place) from None
+        if vocabulary.role(cue) != "cue":
+            raise InputError("only a cue can be set; outcomes are never used as evidence", place)
+        value = cell_value(text) if text else UNOBSERVED
+        if value is None:
+            raise InputError(ADVICE, place)
+        if settings.setdefault(cue, value) != value:
+            raise InputError("this cue is also set to another value", place)
+    return settings

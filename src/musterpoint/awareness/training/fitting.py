@@ -1,0 +1,168 @@
+"""One turn of the article's loop: learn, validate, judge."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from musterpoint.awareness.model import AwarenessModel
+from musterpoint.awareness.profile import Profile, ProfileLike, load_profile
+from musterpoint.awareness.rulebook import NamedRule
+from musterpoint.awareness.sheets import Blanks, Sheet, SheetSource, read_sheet
+from musterpoint.awareness.site import SiteLike, load_site
+from musterpoint.awareness.training.folds import Progress, Validation, run_folds
+from musterpoint.awareness.training.intervals import Interval, share_interval
+from musterpoint.awareness.training.metrics import HeldOut, QueryResult
+from musterpoint.awareness.training.problem import Problem
+from musterpoint.awareness.training.verdicts import Judge, Verdict
+from musterpoint.awareness.vocabulary import Vocabulary, label
+from musterpoint.common.errors import InputError, listing, warn
+from musterpoint.common.files import PathLike
+from musterpoint.mln import FALSE, TRUE, UNOBSERVED, Atom
+
+DEVIATION = 2.0
+_RATE_PRIOR_PEOPLE = 2  # the starting profile's base rate counts as this many people
+
+
+class Rate(NamedTuple):
+    cue: Atom
+    start: float
+    estimate: Interval
+    shown: int
+    observed: int
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """A learned profile and the evidence about it. `profile.save(path)` stores it."""
+
+    profile: Profile
+    start: Profile
+    vocabulary: Vocabulary
+    sheet: Sheet
+    people: int  # with any recorded outcome
+    deviation: float
+    validation: Validation
+    folds: int
+    results: tuple[QueryResult, ...]  # held out: all queries together, then each
+    verdicts: tuple[Verdict, ...]
+    hard_rules: tuple[NamedRule, ...]
+    impossible: tuple[str, ...]  # people whose outcomes break a hard rule
+    rates: tuple[Rate, ...]
+    converged: bool
+
+    def __repr__(self) -> str:
+        return f"Training({self.profile.name}, {self.people} people)"
+
+    def verdict(self, name: str) -> Verdict:
+        """The verdict on a weight named like "3" or "5b(SMK_STAI)"."""
+        by_name = {str(verdict.weight): verdict for verdict in self.verdicts}
+        if name not in by_name:
+            raise InputError(f"there is no weight {name}; there are {listing(by_name, 30)}")
+        return by_name[name]
+
+
+def train(
+    source: SheetSource,
+    profile: ProfileLike = None,
+    site: SiteLike = None,
+    *,
+    rules: PathLike | None = None,
+    name: str = "learned",
+    deviation: float = DEVIATION,
+    validation: Validation | None = None,
+    blanks: Blanks = None,
+    worksheet: str | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> Training:
+    """Learn weights and base rates from a sheet with outcome columns.
+
+    Each weight has a normal prior, centred on the starting `profile` with this `deviation`.
+    `rules` is a `.mln` file to use in place of the profile's rules. Large jobs use all cores, or
+    the Dask cluster at `scheduler`. `progress` is told the folds done and their total.
+    """
+    if not 1e-3 <= deviation <= 100:
+        raise InputError(f"the prior's deviation must be from 0.001 to 100, not {deviation}")
+    start, site = starting_profile(profile, rules), load_site(site)
+    validation = validation or Validation()
+    sheet = read_sheet(source, start, site, blanks=blanks, worksheet=worksheet)
+    model = AwarenessModel(site, start, sheet.phases, sheet.cues)
+    cases = _cases(sheet, model)
+    rates = _rates(sheet, model)
+    learned_rates = np.array([rate.estimate.value for rate in rates])
+    labels = cases.labels(model.queries)
+    problem = Problem(
+        site, start, sheet.phases, sheet.cues, cases.values, labels, learned_rates, deviation
+    )
+    held_out = validation.held_out(len(cases))
+
+    impossible = tuple(cases.participants.gather(np.flatnonzero(problem.likelihood.impossible)))
+    if impossible:
+        message = (
+            f"the outcomes of {listing(impossible)} break a hard rule and are not learned from"
+        )
+        warn(f"{message}; check their coding, or make the rule soft", sheet.source)
+    fit, judge = problem.fit(), Judge(problem)
+    tried = judge.testable
+    folds = run_folds(problem, held_out, tried, scheduler, progress)
+    predictions = HeldOut(problem, folds) if folds else None
+    extra_losses = dict(zip(tried, predictions.extra_losses(), strict=True)) if predictions else {}
+    converged = fit.converged and all(fold.converged for fold in folds)
+    if not converged:
+        warn("a fit did not converge; a smaller prior deviation may help", sheet.source)
+
+    description = f"Learned from {len(cases):,} people, starting from the {start.name} profile."
+    return Training(
+        profile=model.to_profile(fit.weights.round(6), learned_rates.round(6), name, description),
+        start=start,
+        vocabulary=model.vocabulary,
+        sheet=sheet,
+        people=len(cases),
+        deviation=deviation,
+        validation=validation,
+        folds=len(folds),
+        results=predictions.results() if predictions else (),
+        verdicts=judge.verdicts(fit, extra_losses),
+        hard_rules=tuple(named for named in start.rulebook.rules if named.rule.hard),
+        impossible=impossible,
+        rates=rates,
+        converged=converged,
+    )
+
+
+def starting_profile(profile: ProfileLike, rules: PathLike | None) -> Profile:
+    """The profile, on the user's own `.mln` file if there is one."""
+    start = load_profile(profile)
+    return start if rules is None else start.with_rules(rules)
+
+
+def _cases(sheet: Sheet, model: AwarenessModel) -> Sheet:
+    """The people with any outcome, by name, so that the order of rows changes nothing."""
+    recorded = (sheet.observed != UNOBSERVED).any(axis=1)
+    if not recorded.any():
+        example = label(model.queries[0])
+        raise InputError(f"training needs outcomes, in columns such as {example}", sheet.source)
+    if not model.parameters:
+        raise InputError("the rules are all hard, so there is no weight to learn")
+    if not (sheet.observed == FALSE).any():
+        message = "no outcome is marked no, and a blank outcome is missing, never false"
+        warn(f"{message}; write 0 where the person did not understand", sheet.source)
+    order = sheet.participants.arg_sort().to_numpy()
+    return sheet.take(order[recorded[order]])
+
+
+def _rates(sheet: Sheet, model: AwarenessModel) -> tuple[Rate, ...]:
+    shown, observed = (sheet.values == TRUE).sum(0), (sheet.values != UNOBSERVED).sum(0)
+    return tuple(
+        Rate(
+            cue,
+            start,
+            share_interval(hits + _RATE_PRIOR_PEOPLE * start, count + _RATE_PRIOR_PEOPLE),
+            hits,
+            count,
+        )
+        for cue, start, hits, count in zip(
+            sheet.cues, model.rates.tolist(), shown.tolist(), observed.tolist(), strict=True
+        )
+    )

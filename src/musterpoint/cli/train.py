@@ -1,0 +1,95 @@
+"""`musterpoint train`."""
+
+import sys
+from pathlib import Path
+from typing import Any, Literal
+
+import click
+
+from musterpoint.cli import options
+
+
+@click.command("train")
+@click.argument("source", metavar="SHEET")
+@click.option("-o", "--output", metavar="PROFILE.toml", required=True, help="The profile to write.")
+@click.option("--report", metavar="FILE.html", help="Also write the findings as a page.")
+@options.profile_option
+@options.site_option
+@options.rules_option
+@click.option("--by", metavar="COLUMN", help="Also fit each group apart, to PROFILE-GROUP.toml.")
+@click.option(
+    "--validation",
+    "method",
+    type=click.Choice(["kfold", "split", "none"], case_sensitive=False),
+    default="kfold",
+    show_default=True,
+    help="Repeated k-fold, the article's 80/20 split, or none.",
+)
+@click.option("--folds", default=5, show_default=True, help="The k of k-fold.")
+@click.option("--repeats", type=int, help="Times to repeat it.  [default: 5; 1 for the split]")
+@click.option("--seed", default=0, show_default=True, help="Decides who is held out together.")
+@click.option(
+    "--deviation",
+    default=2.0,
+    show_default=True,
+    help="The prior's standard deviation around each starting weight.",
+)
+@options.blanks_option
+@options.worksheet_option
+@options.scheduler_option
+def command(
+    source: str,
+    output: str,
+    report: str | None,
+    profile: str | None,
+    site: str | None,
+    rules: str | None,
+    by: str | None,
+    method: Literal["kfold", "split", "none"],
+    folds: int,
+    repeats: int | None,
+    seed: int,
+    blanks: Literal["unobserved", "false"] | None,
+    worksheet: str | None,
+    **fitting: Any,
+) -> None:
+    """Learn a profile from a sheet with outcome columns, validate it and judge each rule.
+
+    --profile is the starting profile, on which the prior is centred.
+    """
+    from musterpoint.awareness import training
+    from musterpoint.awareness.sheets import read_sheet
+    from musterpoint.awareness.tables import check_suffix
+    from musterpoint.common.errors import printable
+    from musterpoint.common.files import check_output
+    from musterpoint.report.training import format_training, write_training_report
+
+    inputs = options.files_among(source, profile, site, rules)
+    for path, suffixes in ((output, (".toml",)), (report, (".html", ".htm"))):
+        if path is not None:
+            check_output(path, inputs)
+            check_suffix(path, suffixes)
+    fitting["validation"] = training.Validation(method, folds, repeats, seed)
+    fitting |= {"name": Path(output).stem, "progress": _show_progress}
+    start = training.starting_profile(profile, rules)
+    sheet = read_sheet(source, start, site, blanks=blanks, worksheet=worksheet)
+    paths = {} if by is None else training.group_paths(output, training.split_groups(sheet, by))
+    for group_path in paths.values():
+        check_output(group_path, inputs)
+
+    whole = training.train(sheet, start, site, **fitting)
+    groups = {} if by is None else training.train_groups(sheet, by, start, site, **fitting)
+    whole.profile.save(output, inputs)
+    for group, one in groups.items():
+        one.profile.save(paths[group], inputs)
+    if report is not None:
+        write_training_report(whole, report, groups, inputs)
+    click.echo("\n\n\n".join(map(format_training, [whole, *groups.values()])))
+    written = ", ".join(str(path) for path in (output, *paths.values(), report) if path)
+    click.echo(f"\nWrote {printable(written)}", err=True)
+
+
+def _show_progress(done: int, total: int) -> None:
+    if sys.stderr.isatty():
+        line = f"Validating: fold {done} of {total}"
+        click.echo(f"\r{line if done < total else ' ' * len(line)}\r", nl=False, err=True)
