@@ -49,7 +49,7 @@ def links(site: Site, sounds: Mapping[str, str] | None = None) -> set[Atom]:
         atoms.add(Atom(KETT, (name, threat.emergency)))
         atoms |= {Atom(KTS if p in site.stations else KTR, (name, p)) for p in threat.endangers}
     for name, alarm in site.alarms.items():
-        meaning = sounds.get(alarm.sound) if sounds else alarm.emergency
+        meaning = sounds.get(alarm.sound, "") if sounds else alarm.emergency
         if meaning in site.emergencies:
             atoms.add(Atom(KETA, (meaning, name)))
             right = meaning == alarm.emergency

@@ -259,6 +259,8 @@ class Crew:
             who.ndim == 1 and who.dtype.kind in "iu" and who.min() >= 0 and who.max() < len(self)
         ):
             raise InputError(f"`to` takes the indices of agents, from 0 to {len(self) - 1}")
+        if not (who[1:] > who[:-1]).all() and not np.diff(np.sort(who)).all():
+            raise InputError("`to` names an agent twice")
         return who.astype(np.intp, copy=False)
 
     def _column(self, field: str, who: Indices | slice = slice(None)) -> NDArray[Any]:

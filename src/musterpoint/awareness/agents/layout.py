@@ -35,7 +35,9 @@ class Layout:
         self.record = self.cues + conclusions
         self.cue_names = tuple(map(label, self.cues))
         self.belief_names = tuple(map(label, conclusions + projections))
-        self.bit = {atom: 1 << position for position, atom in enumerate(self.record)}
+        self.bit: dict[tuple[str, tuple[str, ...]], int] = {
+            atom: 1 << position for position, atom in enumerate(self.record)
+        }
         self.intending = tuple(self.bit[HITR, (name,)] for name in self.stations)
         self.any_alarm = (1 << len(site.alarms)) - 1
         self.any_threat = sum(self.bit[ST, (name,)] for name in site.threats)

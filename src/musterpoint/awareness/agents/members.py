@@ -111,7 +111,7 @@ class Members:
         followed = self.followed[agent].tolist()
         return Snapshot(
             self.names[agent],
-            *(getattr(self, field)[agent].item() for field in _PLAIN),
+            **{field: getattr(self, field)[agent].item() for field in _PLAIN},
             pending={n: (due[n], followed[n]) for n in range(len(due)) if due[n] < np.inf},
             thought=listed[self.thought[agent]],
             past=tuple(listed[self.past[agent, n]] for n in self._ring(agent)),
@@ -156,5 +156,5 @@ class Members:
         self.due[who] = self.next_due[who] = np.inf
 
 
-# The fields of a snapshot, in order, that are held in an array of the same name.
+# The fields of a snapshot that are held in an array of the same name.
 _PLAIN = ("seed", "time", "stress", "busy", "alarm", "phase", "opened", "over")

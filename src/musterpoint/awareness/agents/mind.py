@@ -159,7 +159,7 @@ class Mind:
 
         self.after = lru_cache(2 * _CACHED)(self._after)
         self.thought = lru_cache(_CACHED)(self._thought)
-        self._beliefs = lru_cache(_CACHED)(self._infer)
+        self.beliefs = lru_cache(_CACHED)(self._infer)
         self.at_rest = self.thought(Memory())
 
     def holds(self, beliefs: dict[str, float], predicate: str, name: str) -> bool:
@@ -207,7 +207,7 @@ class Mind:
             for alarm in positions(now & layout.any_alarm):
                 stations, acted_promptly = self._acting[alarm]
                 now |= acted_promptly if prompt & stations else 0
-            beliefs = self._beliefs(earlier, now)
+            beliefs = self.beliefs(earlier, now)
             emergency = self._emergency(beliefs, memory.emergency)
             draft = Memory(earlier, now, prompt, memory.tried, called, memory.station, emergency)
             station = self._safe(self.wanted(draft, beliefs), beliefs)
@@ -239,7 +239,7 @@ class Mind:
         return wanted
 
     def _thought(self, memory: Memory) -> Thought:
-        return Thought(self, memory, self._beliefs(memory.earlier, memory.now))
+        return Thought(self, memory, self.beliefs(memory.earlier, memory.now))
 
     def _infer(self, earlier: int, now: int) -> dict[str, float]:
         bits = now if earlier == NONE else earlier | now << len(self.layout.cues)
