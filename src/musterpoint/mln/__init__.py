@@ -8,13 +8,17 @@ if TYPE_CHECKING:
     from musterpoint.mln.arrays import FALSE, TRUE, UNKNOWN, UNOBSERVED
     from musterpoint.mln.batch.compiled import Compiled, Parameter, compile_model
     from musterpoint.mln.batch.evaluator import Estimate, Evaluator
+    from musterpoint.mln.inference.api import infer, most_probable
+    from musterpoint.mln.inference.results import BestState, Marginals
     from musterpoint.mln.learning.newton import Fit, Prior
     from musterpoint.mln.learning.rows import Likelihood
+    from musterpoint.mln.settings import Settings
     from musterpoint.mln.syntax.evidence import Evidence
     from musterpoint.mln.syntax.evidence_file import parse_evidence, read_evidence
     from musterpoint.mln.syntax.formulas import Atom
     from musterpoint.mln.syntax.model import Model, Predicate, Rule
     from musterpoint.mln.syntax.model_file import parse_model, read_model
+    from musterpoint.mln.syntax.queries import parse_queries
 else:
     __getattr__ = exports(
         __name__,
@@ -22,6 +26,10 @@ else:
             "arrays": ["FALSE", "TRUE", "UNKNOWN", "UNOBSERVED"],
             "batch.compiled": ["Compiled", "Parameter", "compile_model"],
             "batch.evaluator": ["Estimate", "Evaluator"],
+            "inference.api": ["infer", "most_probable"],
+            "inference.results": ["BestState", "Marginals"],
+            "settings": ["Settings"],
+            "syntax.queries": ["parse_queries"],
             "learning.newton": ["Fit", "Prior"],
             "learning.rows": ["Likelihood"],
             "syntax.evidence": ["Evidence"],
@@ -38,20 +46,26 @@ __all__ = [
     "UNKNOWN",
     "UNOBSERVED",
     "Atom",
+    "BestState",
     "Compiled",
     "Estimate",
     "Evaluator",
     "Evidence",
     "Fit",
     "Likelihood",
+    "Marginals",
     "Model",
     "Parameter",
     "Predicate",
     "Prior",
     "Rule",
+    "Settings",
     "compile_model",
+    "infer",
+    "most_probable",
     "parse_evidence",
     "parse_model",
+    "parse_queries",
     "read_evidence",
     "read_model",
 ]

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from musterpoint.common import limits
+from musterpoint.common.errors import LimitError
 from musterpoint.mln.arrays import Bools, Ints, is_first, starts_of
 from musterpoint.mln.network import Network, Restriction
 
@@ -85,10 +87,17 @@ class Solver:
         import pysolvers
 
         try:
-            return bool(self._sat.solve(assumptions))
+            self._sat.conf_budget(limits.SAT_CONFLICTS)
+            answer = self._sat.solve_limited(assumptions)
         except pysolvers.error:
             # PySAT takes Ctrl-C itself and reports it as its own error.
             raise KeyboardInterrupt from None
+        if answer is None:
+            raise LimitError(
+                f"no state that meets the hard rules was found within {limits.SAT_CONFLICTS:,} "
+                "solver conflicts; they may well contradict each other"
+            )
+        return bool(answer)
 
     def nearest(self, wish: Ints) -> Ints:
         """A state that meets every hard clause and leans towards `wish`."""
@@ -114,4 +123,4 @@ class Solver:
             for selector in list(core):
                 if not self._solve(rest := [other for other in core if other != selector]):
                     core = rest
-        return self.clauses.take(np.array(core, int) - self._count - 1)
+        return self.clauses[np.searchsorted(self._selectors, core)]

@@ -155,7 +155,7 @@ def _bytes(clauses: float, length: int) -> float:
 
 
 def _too_large(needed: float, memory: float) -> str:
-    return f"it all needs about {needed / 2**20:,.0f} MB; the budget is {memory / 2**20:,.0f} MB"
+    return f"it all needs {needed / 2**20:,.0f} MB; the budget is {memory / 2**20:,.0f} MB"
 
 
 def _check_size(

@@ -68,7 +68,7 @@ def _solved(
     def at(weights: Floats) -> Moments:
         def covariance(factors: Floats) -> Floats:
             steps = 1j * COMPLEX_STEP * np.eye(len(weights))
-            return (
+            return np.asarray(
                 np.array([factors @ solve(weights + step)[1].imag for step in steps]) / COMPLEX_STEP
             )
 

@@ -1,4 +1,4 @@
-"""A first-order model: declarations and rules."""
+"""A first-order model: declarations rules, and the files read."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -88,11 +88,12 @@ def bind(formula: Formula, values: Mapping[Var, str | Var]) -> Formula:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Predicates, each type's constants in order of appearance, and rules."""
+    """Predicates, each type's constants in order of appearance, rules, and the files read."""
 
     predicates: Mapping[str, Predicate]
     constants: Mapping[str, tuple[str, ...]]
     rules: tuple[Rule, ...]
+    files: tuple[str, ...] = ()
 
     def with_constants(self, more: Mapping[str, Iterable[str]]) -> "Model":
         merged = dict(self.constants)

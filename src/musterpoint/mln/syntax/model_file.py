@@ -34,16 +34,17 @@ class _Reader:
         self.constants: dict[str, dict[str, None]] = {}
         self.rules: list[Rule] = []
         self.open_files: list[Path] = []
-        self.includes = 0
+        self.files: list[str] = []
         self.declared_in: dict[str, Cursor] = {}
 
     def model(self) -> Model:
         constants = {name: tuple(members) for name, members in self.constants.items()}
         predicates = {name: p for name, p in self.predicates.items() if not stands_for(p)}
-        return Model(predicates, constants, tuple(self.rules))
+        return Model(predicates, constants, tuple(self.rules), tuple(self.files))
 
     def read_file(self, path: str) -> None:
         cursor = Cursor(unix_lines(read_text(path, limits.MODEL_BYTES)), path)
+        self.files.append(path)
         self.open_files.append(Path(path).resolve())
         self.read(cursor)
         self.open_files.pop()
@@ -161,8 +162,7 @@ class _Reader:
             cursor.fail(f"there is no file {name} here or beside this file", token)
         if Path(path).resolve() in self.open_files:
             cursor.fail(f"{name} includes itself", token)
-        self.includes += 1
-        if len(self.open_files) > limits.INCLUDE_DEPTH or self.includes > limits.INCLUDES:
+        if len(self.open_files) > limits.INCLUDE_DEPTH or len(self.files) > limits.INCLUDES:
             message = f"more than {limits.INCLUDES:,} includes, or {limits.INCLUDE_DEPTH} deep"
             raise LimitError(message, cursor.place(token))
         self.read_file(path)

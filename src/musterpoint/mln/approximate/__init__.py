@@ -1,0 +1,1 @@
+"""Samplers, belief propagation and local search, for components too large to solve exactly."""

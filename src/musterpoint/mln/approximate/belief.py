@@ -1,0 +1,132 @@
+"""Loopy belief propagation, damped, one clause at a time."""
+
+import math
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from musterpoint.mln.approximate.kernel import helper, kernel
+from musterpoint.mln.arrays import Array, Floats, is_first
+from musterpoint.mln.hard import Solver
+from musterpoint.mln.network import Network
+from musterpoint.mln.progress import Progress
+from musterpoint.mln.settings import Settings
+
+_DAMPING = 0.5
+_MOST_ITERATIONS = 1000
+_CLAUSES_A_CALL = 1 << 20
+
+
+class Beliefs(NamedTuple):
+    """`change` is how far any probability moved in the last iteration."""
+
+    slots: Floats
+    violations: Floats
+    iterations: int
+    change: float
+    converged: bool
+
+
+class _Parts(NamedTuple):
+    """A part is a clause's literals on one variable."""
+
+    clause_starts: Array
+    starts: Array
+    variable: Array
+    literals: Array
+    offsets: Array
+    weights: Array
+
+
+@helper
+def _log_add(left: float, right: float) -> float:
+    top = max(left, right)
+    return top if min(left, right) < top - 40 else top + math.log1p(math.exp(-abs(left - right)))
+
+
+@helper
+def _log_false(parts: _Parts, logs: Array, part: int, message: float) -> float:
+    """The log probability that a part is false, going by all other clauses."""
+    variable, at = parts.variable[part], parts.starts[part]
+    named = unnamed = -np.inf
+    for slot in range(parts.offsets[variable], parts.offsets[variable + 1]):
+        if at < parts.starts[part + 1] and parts.literals[at] >> 1 == slot:
+            named, at = _log_add(named, logs[slot]), at + 1
+        else:
+            unnamed = _log_add(unnamed, logs[slot])
+    odds = named - unnamed if parts.literals[parts.starts[part]] & 1 else unnamed - named
+    return -_log_add(0.0, odds + message) if odds + message > -30 else -math.exp(odds + message)
+
+
+@kernel
+def _update(
+    parts: _Parts,
+    logs: Array,
+    messages: Array,
+    scratch: Array,
+    violations: Array,
+    first: int,
+    end: int,
+) -> float:
+    """A part's message is the log factor on its false values. Returns the largest change."""
+    largest = 0.0
+    for clause in range(first, end):
+        start = parts.clause_starts[clause]
+        count = parts.clause_starts[clause + 1] - start
+        before, weight = 0.0, parts.weights[clause]
+        for n in range(count):
+            scratch[0, n] = _log_false(parts, logs, start + n, messages[start + n])
+            scratch[1, n], before = before, before + scratch[0, n]
+        violations[clause] = math.exp(
+            before - weight - _log_add(math.log(-math.expm1(before)), before - weight)
+        )
+        after = 0.0
+        for n in range(count - 1, -1, -1):
+            part, others = start + n, scratch[1, n] + after
+            after += scratch[0, n]
+            change = _log_add(math.log(-math.expm1(others)), others - weight) - messages[part]
+            change *= 1.0 if count == 1 else _DAMPING
+            messages[part] += change
+            largest = max(largest, abs(change) / max(abs(messages[part]), 1.0))
+            for at in range(parts.starts[part], parts.starts[part + 1]):
+                logs[parts.literals[at] >> 1] += -change if parts.literals[at] & 1 else change
+    return largest
+
+
+def propagate(network: Network, settings: Settings, seconds: float, progress: Progress) -> Beliefs:
+    if network.hard.any():
+        with Solver(network) as solver:
+            solver.nearest(np.zeros_like(network.sizes))
+    new = is_first(network.literal_clause * len(network.sizes) + network.literal_variable)
+    starts = np.append(np.flatnonzero(new), len(new))
+    # A hard clause outweighs all the soft ones on any variable.
+    soft = np.where(network.hard, 0, np.abs(network.weights))[network.literal_clause]
+    hard = 100 + 2 * np.bincount(network.literal_variable, soft).max(initial=0)
+    indices = np.searchsorted(starts, network.starts), starts, network.literal_variable[new]
+    parts = _Parts(
+        *(part.astype(np.int64) for part in (*indices, network.literals, network.offsets)),
+        weights=np.minimum(network.weights, hard),
+    )
+    logs, messages = np.zeros(network.offsets[-1]), np.zeros(len(starts))
+    scratch, violations = (
+        np.zeros((2, network.lengths.max(initial=0))),
+        np.zeros(len(parts.weights)),
+    )
+    slots, owner, firsts = np.zeros_like(logs), network.slot_variable, network.offsets[:-1]
+    _update(parts, logs, messages, scratch, violations, 0, 0)
+    deadline, most = time.monotonic() + seconds, settings.max_steps or _MOST_ITERATIONS
+    for iteration in range(1, most + 1):
+        progress("Propagating beliefs", iteration / most)
+        drift = 0.0
+        for first in range(0, len(violations), _CLAUSES_A_CALL):
+            end = min(first + _CLAUSES_A_CALL, len(violations))
+            drift = max(drift, _update(parts, logs, messages, scratch, violations, first, end))
+        odds = np.exp(logs - np.maximum.reduceat(logs, firsts)[owner])
+        earlier, slots = slots, odds / np.add.reduceat(odds, firsts)[owner]
+        change = float(np.abs(slots - earlier).max())
+        # Saturated beliefs can stand still while messages that will overturn them are growing.
+        converged = change < settings.bp_tolerance and drift < max(1e-2, settings.bp_tolerance)
+        if converged or time.monotonic() > deadline:
+            break
+    return Beliefs(slots, violations, iteration, change, converged)

@@ -1,0 +1,254 @@
+"""Moves that leave a chain's distribution, at inverse temperature `beta`, invariant.
+
+No move ever breaks a hard clause.
+"""
+
+import math
+
+import numpy as np
+
+from musterpoint.mln.approximate.kernel import helper
+from musterpoint.mln.approximate.state import (
+    MOST_IN_BLOCK,
+    Chain,
+    Graph,
+    assign,
+    below,
+    bits,
+    put,
+    scramble,
+    uniform,
+)
+from musterpoint.mln.arrays import Array
+
+# Single flips cross a clause of this weight too rarely.
+STRONG = 2.5
+_CERTAIN = 40.0
+
+
+@helper
+def sweep(graph: Graph, chain: Chain, beta: float, sums: Array) -> None:
+    """Redraw each variable given the rest, adding its conditional distribution to `sums`."""
+    for variable in range(len(chain.taken)):
+        first, end = np.int64(graph.offsets[variable]), np.int64(graph.offsets[variable + 1])
+        old = new = np.int64(chain.taken[variable])
+        if end - first == 2:
+            other = 2 * first + 1 - old
+            rise = beta * (chain.costs[other] - chain.costs[old])
+            if chain.bars[other] != chain.bars[old] or rise > _CERTAIN:
+                sums[old] += 1.0
+                continue
+            chance = 1.0 / (1.0 + math.exp(rise))
+            sums[other] += chance
+            sums[old] += 1.0 - chance
+            if uniform(chain) < chance:
+                new = other
+        else:
+            least, total = np.inf, 0.0
+            for slot in range(first, end):
+                if chain.bars[slot] == chain.bars[old]:
+                    least = min(least, chain.costs[slot])
+            for slot in range(first, end):
+                allowed = chain.bars[slot] == chain.bars[old]
+                odds = math.exp(beta * (least - chain.costs[slot])) if allowed else 0.0
+                chain.energies[slot - first] = odds
+                total += odds
+            left = uniform(chain)
+            for slot in range(first, end):
+                chance = chain.energies[slot - first] / total
+                sums[slot] += chance
+                if left > 0.0 and chance > 0.0:
+                    new, left = slot, left - chance
+        if new != old:
+            put(graph, chain, new)
+
+
+@helper
+def _mender(graph: Graph, chain: Chain, clause: int, salt: np.uint64) -> int:
+    """The slot that an unmoved variable should take to mend a clause, or -1.
+
+    The choice depends only on the state and the salt, so that it can be retraced.
+    """
+    best, least = -1, np.inf
+    for at in range(graph.starts[clause], graph.starts[clause + 1]):
+        named = np.int64(graph.literals[at] >> 1)
+        variable = graph.owner[named]
+        if chain.moved[variable]:
+            continue
+        old = chain.taken[variable]
+        first, end = np.int64(graph.offsets[variable]), np.int64(graph.offsets[variable + 1])
+        if graph.literals[at] & 1:
+            first, end = named, named + 1
+        lot = float(scramble(salt + np.uint64(variable)) >> np.uint64(44)) * 2.0**-21
+        for slot in range(first, end):
+            score = lot + float(scramble(salt - np.uint64(slot + 1)) >> np.uint64(44)) * 2.0**-41
+            if salt & np.uint64(6):
+                score += chain.bars[slot] - chain.bars[old]
+            if slot != old and score < least:
+                best, least = slot, score
+    return best
+
+
+@helper
+def _spread(
+    graph: Graph, chain: Chain, slot: int, salt: np.uint64, strong: float, most: int, row: int
+) -> tuple[int, float]:
+    """Take a slot, then mend the strong clauses that break, moving no variable twice.
+
+    Old and new slots go to rows `row` and `row + 1` of the trail. Returns how many variables
+    moved and the rise in cost, which is infinite if the attempt failed.
+    """
+    count, rise, bars, listed = 0, 0.0, 0, np.int64(0)
+    while slot >= 0:
+        if count == most:
+            bars = 1
+            break
+        variable = graph.owner[slot]
+        old = chain.taken[variable]
+        rise += chain.costs[slot] - chain.costs[old]
+        bars += chain.bars[slot] - chain.bars[old]
+        chain.trail[row, count], chain.trail[row + 1, count] = old, slot
+        chain.moved[variable] = True
+        count += 1
+        listed = assign(graph, chain, slot, strong, listed)
+        slot = -1
+        while listed and slot < 0:
+            listed -= 1
+            clause = chain.broken[listed]
+            if chain.trues[clause, 0] == 0:
+                slot = _mender(graph, chain, clause, salt)
+                if slot < 0 and chain.weights[clause] == np.inf:
+                    listed = np.int64(0)
+    for n in range(count):
+        chain.moved[graph.owner[chain.trail[row, n]]] = False
+    return count, np.inf if bars else rise
+
+
+@helper
+def _replay(graph: Graph, chain: Chain, row: int, count: int) -> None:
+    for n in range(count):
+        put(graph, chain, chain.trail[row, n])
+
+
+@helper
+def cluster_move(graph: Graph, chain: Chain, variable: int, beta: float) -> None:
+    """Change a variable together with whatever strong clauses then force.
+
+    The move stands only if the same procedure, from the new state, leads exactly back: started
+    at the same variable (equivalences) or at the last one moved (implications, exchanges). That
+    makes it its own inverse, so the usual acceptance rule applies.
+    """
+    first = np.int64(graph.offsets[variable])
+    size = graph.offsets[variable + 1] - first
+    if size < 2:
+        return
+    slot = first + below(chain, size - 1)
+    slot += slot >= chain.taken[variable]
+    salt = bits(chain)
+    strong = np.inf if salt & np.uint64(8) and salt & np.uint64(16) else STRONG
+    # A cluster of any size is tried now and then, at a mean cost logarithmic in that size.
+    most = int(min(4.0 / uniform(chain), 2.0**31))
+    there, back = np.int64(0), np.int64(2)
+    count, rise = _spread(graph, chain, slot, salt, strong, most, there)
+    from_last = salt & np.uint64(1)
+    origin = np.int64(chain.trail[0, count - 1 if from_last else 0])
+    pivot = graph.owner[origin]
+    odds = (
+        math.exp(-beta * rise) * (size - 1) / (graph.offsets[pivot + 1] - graph.offsets[pivot] - 1)
+    )
+    if rise < np.inf and uniform(chain) < 1.0 - 1.0 / (1.0 + odds):
+        returned, fall = _spread(graph, chain, origin, salt, strong, count, back)
+        retraced = returned == count and fall < np.inf
+        if from_last and graph.owner[chain.trail[2, returned - 1]] != variable:
+            retraced = False
+        for n in range(count):
+            retraced &= chain.taken[graph.owner[chain.trail[0, n]]] == chain.trail[0, n]
+        _replay(graph, chain, back, returned)
+        if retraced:
+            return
+    _replay(graph, chain, there, count)
+
+
+@helper
+def _grow(graph: Graph, chain: Chain, variable: int, wanted: int) -> int:
+    """Put neighbouring variables in the trail's first row, whatever their values."""
+    block = chain.trail[0]
+    block[0], count = variable, 1
+    chain.moved[variable] = True
+    for _ in range(8 * wanted):
+        member = block[below(chain, count)]
+        first = np.int64(graph.use_starts[2 * graph.offsets[member]])
+        uses = graph.use_starts[2 * graph.offsets[member + 1]] - first
+        if count == wanted or uses == 0:
+            break
+        clause = graph.uses[first + below(chain, uses)]
+        first = np.int64(graph.starts[clause])
+        other = graph.owner[
+            graph.literals[first + below(chain, graph.starts[clause + 1] - first)] >> 1
+        ]
+        if not chain.moved[other] and (
+            abs(chain.weights[clause]) >= STRONG or uniform(chain) < 0.2
+        ):
+            block[count], chain.moved[other] = other, True
+            count += 1
+    for n in range(count):
+        chain.moved[block[n]] = False
+    return count
+
+
+@helper
+def _shift(graph: Graph, chain: Chain, slot: int, change: int) -> float:
+    """Change the counts of the literals that a slot makes false; return the weight left with none."""
+    variable = graph.owner[slot]
+    weight = 0.0
+    for other in range(graph.offsets[variable], graph.offsets[variable + 1]):
+        literal = 2 * other + (other != slot)
+        for at in range(graph.use_starts[literal], graph.use_starts[literal + 1]):
+            clause = graph.uses[at]
+            chain.trues[clause, 0] += change
+            if chain.trues[clause, 0] == 0:
+                weight += chain.weights[clause]
+    return weight
+
+
+@helper
+def block_move(graph: Graph, chain: Chain, variable: int, beta: float) -> None:
+    """Redraw a few neighbouring variables jointly, by a search that hard clauses prune.
+
+    The search does not see the block's current values, so giving up on it is harmless.
+    """
+    allowance = int(min(12.0 / uniform(chain), 8192.0))
+    wanted = int(math.log2(allowance)) - 1 + max(below(chain, 12) - 6, 0)
+    count = _grow(graph, chain, variable, min(wanted, MOST_IN_BLOCK))
+    block, trying, drawn, energies = chain.trail[0], chain.trail[1], chain.trail[2], chain.energies
+    lift, place = np.int64(1), np.int64(-1)
+    for n in range(count):
+        _shift(graph, chain, np.int64(chain.taken[block[n]]), lift)
+    depth, least, total = 0, np.inf, 0.0
+    trying[0], energies[0] = graph.offsets[block[0]], 0.0
+    while depth >= 0:
+        if allowance < 0 or trying[depth] == graph.offsets[block[depth] + 1]:
+            depth -= 1
+        else:
+            allowance -= 1
+            energy = energies[depth] + _shift(graph, chain, np.int64(trying[depth]), place)
+            if energy < np.inf and depth + 1 < count:
+                depth += 1
+                trying[depth], energies[depth] = graph.offsets[block[depth]], energy
+                continue
+            if energy < np.inf:
+                if energy < least:
+                    total, least = total * math.exp(beta * (energy - least)), energy
+                odds = math.exp(beta * (least - energy))
+                total += odds
+                if uniform(chain) * total < odds:
+                    for n in range(count):
+                        drawn[n] = trying[n]
+        if depth >= 0:
+            _shift(graph, chain, np.int64(trying[depth]), lift)
+            trying[depth] += 1
+    for n in range(count):
+        _shift(graph, chain, np.int64(chain.taken[block[n]]), place)
+    for n in range(count * (allowance >= 0)):
+        if drawn[n] != chain.taken[block[n]]:
+            put(graph, chain, drawn[n])

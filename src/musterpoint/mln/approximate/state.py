@@ -1,0 +1,196 @@
+"""A chain's state, with running totals that price any change of one variable at once.
+
+A clause *hinges* on a variable when all its literals on other variables are false. `costs` holds
+for each slot the weight of the hinging clauses that it would violate, and `bars` the number of
+hard ones, each up to a constant a variable. Only a real change touches any clause.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from musterpoint.mln.approximate.kernel import helper
+from musterpoint.mln.arrays import Array, Floats, Ints, sort_order, starts_of
+from musterpoint.mln.network import Network
+
+MOST_IN_BLOCK = 24
+
+
+class Graph(NamedTuple):
+    """A network's structure, with the clauses that use each literal."""
+
+    offsets: Array
+    owner: Array
+    starts: Array
+    literals: Array
+    use_starts: Array
+    uses: Array
+
+
+class Chain(NamedTuple):
+    """`trues` has for each clause the number of its true literals, and their exclusive or."""
+
+    taken: Array
+    weights: Array
+    trues: Array
+    costs: Array
+    bars: Array
+    seed: Array
+    # Scratch space for moves of several variables.
+    moved: Array
+    trail: Array
+    broken: Array
+    energies: Array
+
+
+def graph_of(network: Network) -> Graph:
+    use_starts = starts_of(np.bincount(network.literals, minlength=2 * int(network.offsets[-1])))
+    uses = network.literal_clause[sort_order(network.literals)]
+    parts = (
+        network.offsets,
+        network.slot_variable,
+        network.starts,
+        network.literals,
+        use_starts,
+        uses,
+    )
+    # Unsigned indices spare Numba the test for negative ones.
+    return Graph(*(part.astype(np.uint32) for part in parts))
+
+
+def chain_of(network: Network, state: Ints, weights: Floats, seed: int) -> Chain:
+    variables, slots = len(network.sizes), int(network.offsets[-1])
+    return Chain(
+        (network.offsets[:-1] + state).astype(np.uint32),
+        weights,
+        np.zeros((len(weights), 2), np.uint32),
+        np.zeros(slots),
+        np.zeros(slots, np.int32),
+        # Padded, so that chains on different cores never share a cache line.
+        np.full(32, seed, np.uint64),
+        np.zeros(variables, np.bool_),
+        np.zeros((4, max(variables, MOST_IN_BLOCK) + 1), np.uint32),
+        np.zeros(min(len(weights), 4 * variables) + 64, np.uint32),
+        np.zeros(max(int(network.sizes.max(initial=0)), MOST_IN_BLOCK) + 16),
+    )
+
+
+@helper
+def scramble(value: np.uint64) -> np.uint64:
+    """The SplitMix64 finaliser."""
+    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return value ^ (value >> np.uint64(31))
+
+
+@helper
+def bits(chain: Chain) -> np.uint64:
+    chain.seed[0] += np.uint64(0x9E3779B97F4A7C15)
+    return scramble(chain.seed[0])
+
+
+@helper
+def uniform(chain: Chain) -> float:
+    """Strictly between 0 and 1."""
+    return (float(np.int64(bits(chain) >> np.uint64(12))) + 0.5) * 2.0**-52
+
+
+@helper
+def below(chain: Chain, bound: int) -> int:
+    return int(uniform(chain) * bound)
+
+
+@helper
+def _price(chain: Chain, literal: int, weight: float, sign: int) -> None:
+    slot = np.uint32(literal >> 1)
+    signed = -sign if literal & 1 else sign
+    if weight == np.inf:
+        chain.bars[slot] += signed
+    else:
+        chain.costs[slot] += signed * weight
+
+
+@helper
+def _hinge_others(graph: Graph, chain: Chain, clause: int, variable: int, sign: int) -> None:
+    weight = chain.weights[clause]
+    for at in range(graph.starts[clause], graph.starts[clause + 1]):
+        literal = graph.literals[at]
+        if graph.owner[np.uint32(literal >> 1)] != variable:
+            _price(chain, literal, weight, sign)
+
+
+@helper
+def _hinge_true(graph: Graph, chain: Chain, clause: int, true: int, sign: int) -> None:
+    """Hinge or free the variable of the clause's only true literal."""
+    weight = chain.weights[clause]
+    if not true & 1:
+        _price(chain, true, weight, sign)
+        return
+    for at in range(graph.starts[clause], graph.starts[clause + 1]):
+        if graph.owner[graph.literals[at] >> 1] == graph.owner[true >> 1]:
+            _price(chain, graph.literals[at], weight, sign)
+
+
+@helper
+def reprice(graph: Graph, chain: Chain) -> None:
+    """Work out `costs` and `bars` afresh, after the weights have changed."""
+    for slot in range(len(chain.costs)):
+        chain.costs[slot], chain.bars[slot] = 0.0, 0
+    for clause in range(len(chain.weights)):
+        count = chain.trues[clause, 0]
+        if count == 0:
+            _hinge_others(graph, chain, clause, len(chain.taken), 1)
+        elif count == 1:
+            _hinge_true(graph, chain, clause, chain.trues[clause, 1], 1)
+
+
+@helper
+def recount(graph: Graph, chain: Chain) -> None:
+    for clause in range(len(chain.weights)):
+        count = mark = 0
+        for at in range(graph.starts[clause], graph.starts[clause + 1]):
+            literal = graph.literals[at]
+            slot = np.uint32(literal >> 1)
+            true = (chain.taken[graph.owner[slot]] == slot) == (literal & 1)
+            count += true
+            mark ^= literal * true
+        chain.trues[clause, 0], chain.trues[clause, 1] = count, mark
+
+
+@helper
+def assign(graph: Graph, chain: Chain, slot: int, strong: float, listed: int) -> int:
+    """Give a slot's variable that value.
+
+    Clauses of at least the weight `strong` that may have broken are appended to the `listed`
+    ones in `chain.broken`, as far as there is room. Returns their new number.
+    """
+    variable = graph.owner[slot]
+    old = chain.taken[variable]
+    chain.taken[variable] = slot
+    # In this order, a clause never has two true literals on the variable.
+    for turn in range(4):
+        literal = (2 * old + 1, 2 * old, 2 * slot + 1, 2 * slot)[turn]
+        for at in range(graph.use_starts[literal], graph.use_starts[literal + 1]):
+            clause = graph.uses[at]
+            others, mark = chain.trues[clause, 0], chain.trues[clause, 1]
+            chain.trues[clause, 1] = mark ^ literal
+            if turn == 1 or turn == 2:
+                chain.trues[clause, 0] = others + 1
+                sign = -1
+            else:
+                others, mark, sign = np.uint32(others - 1), np.uint32(mark ^ literal), 1
+                chain.trues[clause, 0] = others
+            if others == 1:
+                _hinge_true(graph, chain, clause, mark, sign)
+            elif others == 0:
+                _hinge_others(graph, chain, clause, variable, sign)
+                if sign > 0 and chain.weights[clause] >= strong and listed < len(chain.broken):
+                    chain.broken[listed] = clause
+                    listed += 1
+    return listed
+
+
+@helper
+def put(graph: Graph, chain: Chain, slot: int) -> None:
+    """`assign`, without listing broken clauses."""
+    assign(graph, chain, np.int64(slot), np.nan, np.int64(0))
