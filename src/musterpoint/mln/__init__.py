@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from musterpoint.mln.batch.evaluator import Estimate, Evaluator
     from musterpoint.mln.inference.api import infer, most_probable
     from musterpoint.mln.inference.results import BestState, Marginals
+    from musterpoint.mln.learning.databases import Database, read_training
+    from musterpoint.mln.learning.learner import Learning, learn_weights
+    from musterpoint.mln.learning.learnt import Learnt
     from musterpoint.mln.learning.newton import Fit, Prior
     from musterpoint.mln.learning.rows import Likelihood
     from musterpoint.mln.settings import Settings
@@ -30,6 +33,9 @@ else:
             "inference.results": ["BestState", "Marginals"],
             "settings": ["Settings"],
             "syntax.queries": ["parse_queries"],
+            "learning.databases": ["Database", "read_training"],
+            "learning.learner": ["Learning", "learn_weights"],
+            "learning.learnt": ["Learnt"],
             "learning.newton": ["Fit", "Prior"],
             "learning.rows": ["Likelihood"],
             "syntax.evidence": ["Evidence"],
@@ -48,10 +54,13 @@ __all__ = [
     "Atom",
     "BestState",
     "Compiled",
+    "Database",
     "Estimate",
     "Evaluator",
     "Evidence",
     "Fit",
+    "Learning",
+    "Learnt",
     "Likelihood",
     "Marginals",
     "Model",
@@ -62,10 +71,12 @@ __all__ = [
     "Settings",
     "compile_model",
     "infer",
+    "learn_weights",
     "most_probable",
     "parse_evidence",
     "parse_model",
     "parse_queries",
     "read_evidence",
     "read_model",
+    "read_training",
 ]

@@ -1,0 +1,1 @@
+"""Learning by conditional likelihood."""

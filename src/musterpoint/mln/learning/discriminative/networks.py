@@ -1,0 +1,132 @@
+"""The ground networks whose partition sums make up the conditional likelihood.
+
+The likelihood is the sum over states that agree with the labels, divided by the sum over all.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from musterpoint.mln.arrays import FALSE, TRUE, Bools, Floats, Ints, sort_order, starts_of
+from musterpoint.mln.grounding.world import World
+from musterpoint.mln.learning.databases import ground_quietly, hiding
+from musterpoint.mln.learning.parameters import Linked
+from musterpoint.mln.learning.sparse import Sparse, hash_sums, scrambled, stacked
+from musterpoint.mln.network import Network, joined
+from musterpoint.mln.progress import Progress
+
+
+class Weighted(NamedTuple):
+    """A network whose soft clauses weigh `links` times the parameters.
+
+    `labels` holds each variable's value in the data, or the first that the data allow.
+    """
+
+    network: Network
+    links: Sparse
+    labels: Ints
+
+    def weights(self, parameters: Floats) -> Floats:
+        return np.where(self.network.hard, np.inf, self.links.times(parameters))
+
+    def part(self, chosen: Bools) -> "Weighted":
+        """The chosen variables, which must be whole components."""
+        if chosen.all():
+            return self
+        part = self.network.part(chosen)
+        return Weighted(part.network, self.links.take(part.clauses), self.labels[chosen])
+
+    def copies(self) -> tuple[Ints, Ints]:
+        """For each component, the first that equals it, and how many equal it."""
+        network, links = self.network, self.links
+        component = network.component
+        sizes = np.bincount(component)
+        order = sort_order(component)
+        place = np.empty(len(component), np.int64)
+        place[order] = np.arange(len(order)) - starts_of(sizes)[component[order]]
+        variable, count = network.literal_variable, len(network.weights)
+        literals = scrambled(place[variable], network.literals - 2 * network.offsets[variable])
+        clauses = scrambled(
+            hash_sums(network.literal_clause, literals, count),
+            hash_sums(links.rows, scrambled(links.columns, links.values), count),
+            network.hard,
+        )
+        hashes = hash_sums(network.clause_component, clauses, len(sizes))
+        hashes += hash_sums(component, scrambled(place, network.sizes), len(sizes))
+        _, first, kind, times = np.unique(hashes, True, True, True)
+        return first[kind], times[kind]
+
+
+class Conditional(NamedTuple):
+    """`violations` counts, for each parameter, what the labels alone violate.
+
+    `free` has every predicted atom unknown, and `clamped` only the unlabelled ones.
+    """
+
+    free: Weighted
+    clamped: Weighted
+    violations: Floats
+
+
+def conditional(
+    databases: Sequence[tuple[World, Linked]],
+    predicates: Collection[str],
+    listed_only: bool,
+    memory: float,
+    progress: Progress,
+) -> Conditional:
+    parts = []
+    for world, linked in databases:
+        parts.append(_of_one(world, linked, predicates, listed_only, memory, progress))
+        # What the databases so far keep is not there for the next.
+        memory -= 30 * len(parts[-1].free.network.literals) + 50 * len(parts[-1].free.links.rows)
+    if len(parts) == 1:
+        return parts[0]
+    frees, clampeds, violations = zip(*parts, strict=True)
+    return Conditional(_joined(frees), _joined(clampeds), np.sum(violations, axis=0))
+
+
+def _joined(parts: Sequence[Weighted]) -> Weighted:
+    networks, links, labels = zip(*parts, strict=True)
+    return Weighted(joined(networks), stacked(links, links[0].shape[1]), np.concatenate(labels))
+
+
+def _of_one(
+    world: World,
+    linked: Linked,
+    predicates: Collection[str],
+    listed_only: bool,
+    memory: float,
+    progress: Progress,
+) -> Conditional:
+    hidden = hiding(world, predicates, listed_only)
+    grounding = ground_quietly(hidden, linked.features, memory, progress)
+    network, atoms = grounding.network, grounding.atoms
+    shape = (len(network.weights), linked.links.shape[0])
+    links = Sparse(*grounding.terms, shape).product(linked.links)
+    if not len(network.sizes):
+        nothing = Weighted(network, links, network.sizes)
+        return Conditional(nothing, nothing, np.zeros(links.shape[1]))
+
+    # The false value of a plain atom stands just before the atom's own slot.
+    false = atoms < 0
+    states = world.states(np.where(false, np.roll(atoms, -1), atoms))
+    allowed = states != np.where(false, TRUE, FALSE)
+    rest = network.restrict(allowed)
+    choices = np.bincount(network.slot_variable, allowed)
+    labels = np.flatnonzero(allowed)[starts_of(choices.astype(int))[:-1]] - network.offsets[:-1]
+    # A hard clause that the labels break would make every weight equally impossible.
+    network = replace(network, weights=np.where(rest.broken, 0.0, network.weights))
+    free = Weighted(network, links, labels)
+    left = links.take(rest.kept)._replace(shape=(len(rest.network.weights), links.shape[1]))
+    clamped = Weighted(rest.network, left, labels).part(choices > 1)
+
+    # Components without any label cancel out.
+    informed = np.bincount(network.component, choices < network.sizes)[network.component] > 0
+    return Conditional(
+        free.part(informed),
+        clamped.part(informed[choices > 1]),
+        links.transposed.times(rest.broken.astype(float)),
+    )
