@@ -1,9 +1,11 @@
 """One turn of the article's loop: learn, validate, judge."""
 
+import time
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from musterpoint.awareness.model import AwarenessModel
 from musterpoint.awareness.profile import Profile, ProfileLike, load_profile
@@ -95,7 +97,6 @@ def train(
     problem = Problem(
         site, start, sheet.phases, sheet.cues, cases.values, labels, learned_rates, deviation
     )
-    held_out = validation.held_out(len(cases))
 
     impossible = tuple(cases.participants.gather(np.flatnonzero(problem.likelihood.impossible)))
     if impossible:
@@ -103,9 +104,14 @@ def train(
             f"the outcomes of {listing(impossible)} break a hard rule and are not learned from"
         )
         warn(f"{message}; check their coding, or make the rule soft", sheet.source)
-    fit, judge = problem.fit(), Judge(problem)
+    with threadpool_limits(1):
+        judge = Judge(problem)
+        began = time.thread_time()
+        fit = problem.fit()
+        fit_seconds = time.thread_time() - began
     tried = judge.testable
-    folds = run_folds(problem, held_out, tried, scheduler, progress)
+    trials = validation.trials(len(cases), tried)
+    folds = run_folds(problem, trials, fit_seconds, scheduler, progress)
     predictions = HeldOut(problem, folds) if folds else None
     extra_losses = dict(zip(tried, predictions.extra_losses(), strict=True)) if predictions else {}
     converged = fit.converged and all(fold.converged for fold in folds)

@@ -1,21 +1,18 @@
 """Holding out whole participants, and predicting them from the rest."""
 
-import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
-from itertools import repeat
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from musterpoint.awareness.scores import log_losses
 from musterpoint.awareness.training.problem import Problem
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError
 from musterpoint.common.workers import core_count, executor
-from musterpoint.mln import TRUE, UNOBSERVED
 
 HELD_SHARE = 0.2  # the article's split
 _WORTH_WORKERS = 3.0  # seconds; starting them takes about one
@@ -46,6 +43,11 @@ class Validation:
     def rounds(self) -> int:
         return (5 if self.method == "kfold" else 1) if self.repeats is None else self.repeats
 
+    def trials(self, people: int, tried: Sequence[int]) -> list["Trial"]:
+        """Weights are left out in one round of folds: more would add much time and no people."""
+        held_out = enumerate(self.held_out(people))
+        return [Trial(rows, tried if index < self.folds else ()) for index, rows in held_out]
+
     def held_out(self, people: int) -> list[NDArray[np.int64]]:
         """The rows that each fold holds out."""
         if self.method == "none" or people < 2:
@@ -62,65 +64,56 @@ class Validation:
         return [np.sort(part) for order in orders for part in np.array_split(order, each)]
 
 
+class Trial(NamedTuple):
+    """People to hold out, and the weights to refit without, one at a time."""
+
+    rows: NDArray[np.int64]
+    tried: Sequence[int]
+
+
 class Fold(NamedTuple):
     rows: NDArray[np.int64]
     estimates: NDArray[np.float64]  # [held-out person, query]
-    extra_loss: NDArray[np.float64]  # [weight tried, held-out person]: when refitted without it
+    extra_loss: NDArray[np.float64]  # [weight tried, held-out person]
     converged: bool
 
 
 def run_folds(
     problem: Problem,
-    held_out: Sequence[NDArray[np.int64]],
-    tried: Sequence[int],
+    trials: Sequence[Trial],
+    fit_seconds: float,
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> list[Fold]:
-    """Fit each fold, and again without each `tried` weight. Where they run changes no result."""
-    folds: list[Fold] = []
-
-    def keep(some: list[Fold]) -> None:
-        folds.extend(some)
-        if progress:
-            progress(len(folds), len(held_out))
-
-    # A small job is done here before workers could start.
-    while scheduler is None and len(folds) < len(held_out):
-        began = time.perf_counter()
-        keep(_run(problem, [held_out[len(folds)]], tried))
-        remaining = (time.perf_counter() - began) * (len(held_out) - len(folds))
-        if remaining > _WORTH_WORKERS and core_count() > 1:
-            break
-    if rest := held_out[len(folds) :]:
-        tasks = _REMOTE_TASKS if scheduler else 3 * core_count()
-        size = -(-len(rest) // tasks)
-        batches = [rest[start : start + size] for start in range(0, len(rest), size)]
-        with executor(scheduler) as pool:
-            count = len(batches)
-            for some in pool.map(_run, repeat(problem, count), batches, repeat(tried, count)):
-                keep(some)
-    return folds
+    """Fit each trial. Where they run changes no result; `fit_seconds` only helps to choose."""
+    seconds = fit_seconds * sum(1 + len(trial.tried) for trial in trials)
+    here = not trials or (scheduler is None and (seconds < _WORTH_WORKERS or core_count() == 1))
+    # Each task prepares the likelihood anew, so there are few, dealt out to be of equal weight.
+    tasks = min(len(trials), len(trials) if here else _REMOTE_TASKS if scheduler else core_count())
+    batches = [trials[task::tasks] for task in range(tasks)]
+    folds: dict[int, Fold] = {}
+    with nullcontext() if here else executor(scheduler) as pool:
+        done = (pool.map if pool else map)(_run, [problem] * tasks, batches)
+        for task, some in enumerate(done):
+            folds.update(zip(range(task, len(trials), tasks), some, strict=True))
+            if progress:
+                progress(len(folds), len(trials))
+    return [folds[index] for index in range(len(trials))]
 
 
-def _run(
-    problem: Problem, held_out: Sequence[NDArray[np.int64]], tried: Sequence[int]
-) -> list[Fold]:
+def _run(problem: Problem, trials: Sequence[Trial]) -> list[Fold]:
     # Sums must not depend on how many threads a machine's BLAS splits them among.
     with threadpool_limits(1):
-        return [_fold(problem, rows, tried) for rows in held_out]
+        return [_fold(problem, *trial) for trial in trials]
 
 
 def _fold(problem: Problem, rows: NDArray[np.int64], tried: Sequence[int]) -> Fold:
     counts = np.ones(len(problem.labels))
     counts[rows] = 0
-    labels = problem.labels[rows]
-
-    def loss(estimates: NDArray[np.float64]) -> NDArray[np.float64]:
-        return np.sum(log_losses(estimates, labels == TRUE), axis=1, where=labels != UNOBSERVED)
-
     fit = problem.fit(counts)
-    estimates = problem.predict(fit.weights, rows)
     refits = [problem.fit(counts, weight, fit.weights) for weight in tried]
-    losses = np.array([loss(problem.predict(refit.weights, rows)) for refit in refits])
-    extra = losses.reshape(len(tried), len(rows)) - loss(estimates)
-    return Fold(rows, estimates, extra, all(one.converged for one in (fit, *refits)))
+    # The joint likelihood of a person's outcomes also credits rules that tie beliefs together.
+    full, *reduced = (problem.likelihood.log_likelihoods(f.weights)[rows] for f in (fit, *refits))
+    extra = full - np.reshape(reduced, (len(tried), len(rows)))
+    converged = all(one.converged for one in (fit, *refits))
+    return Fold(rows, problem.predict(fit.weights, rows), extra, converged)

@@ -44,6 +44,17 @@ def loss_interval(
     return Interval(plain.value, max(plain.low, 0), min(max(plain.high, wary.high), most))
 
 
+def difference_interval(totals: NDArray[np.float64], counts: NDArray[np.float64]) -> Interval:
+    """The interval of a mean difference, allowing for one more extreme person on either side.
+
+    Without that, three people who happen to agree would settle a question.
+    """
+    plain, extreme = mean_interval(totals, counts), np.abs(totals).max()
+    more = np.append(counts, counts.max())
+    lower, upper = (mean_interval(np.append(totals, end), more) for end in (-extreme, extreme))
+    return Interval(plain.value, min(plain.low, lower.low), max(plain.high, upper.high))
+
+
 def share_interval(hits: float, count: float) -> Interval:
     """Wilson's interval for a proportion."""
     if not count:

@@ -11,6 +11,7 @@ from musterpoint.awareness.training.folds import Fold
 from musterpoint.awareness.training.intervals import (
     Interval,
     auc_interval,
+    difference_interval,
     loss_interval,
     mean_interval,
     share_interval,
@@ -83,9 +84,12 @@ class HeldOut:
 
     def extra_losses(self) -> list[Interval]:
         """For each weight tried, the rise in log loss per outcome when it is left out."""
-        extra = np.concatenate([fold.extra_loss for fold in self.folds], axis=1)
-        counts = self.known.sum(1).astype(float)
-        return [mean_interval(self._by_person(losses), counts) for losses in extra]
+        if not (folds := [fold for fold in self.folds if len(fold.extra_loss)]):
+            return []
+        tried = HeldOut(self.problem, folds)
+        extra = np.concatenate([fold.extra_loss for fold in folds], axis=1)
+        counts = tried.known.sum(1).astype(float)
+        return [difference_interval(tried._by_person(losses), counts) for losses in extra]
 
     def _by_person(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """Average over repeats, which are no new evidence."""
@@ -126,7 +130,7 @@ class HeldOut:
                 )
             )
         learned, start, base_rate = performances
-        on_start, on_base = (mean_interval(loss - losses[0], counts) for loss in losses[1:])
+        on_start, on_base = (difference_interval(loss - losses[0], counts) for loss in losses[1:])
         return QueryResult(query, outcomes, positives, learned, start, base_rate, on_start, on_base)
 
 

@@ -79,5 +79,5 @@ def conclusions(training: Training) -> list[str]:
 
 def summary(verdict: Verdict) -> str:
     """The flags if there are any, and else what the held-out people say."""
-    words = [flag.kind for flag in verdict.flags] or [verdict.finding]
+    words: list[str] = [flag.kind for flag in verdict.flags] or [verdict.finding]
     return ", ".join(["fixed"] * verdict.weight.fixed + words)
