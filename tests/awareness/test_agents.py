@@ -18,7 +18,7 @@ from musterpoint.awareness import (
     load_site,
     packaged_rules,
 )
-from musterpoint.awareness.agents import thoughts
+from musterpoint.awareness.agents import catalogue
 from musterpoint.awareness.attention import PERFECT
 from musterpoint.common.errors import InputError
 
@@ -157,7 +157,7 @@ def test_experts_do_better_and_novices_and_the_stressed_do_worse():
 
 @pytest.mark.parametrize("site", ["platform", "gas-platform"])
 def test_a_crew_behaves_as_its_members_would_alone(site, monkeypatch):
-    monkeypatch.setattr(thoughts, "_SPARE", 5)
+    monkeypatch.setattr(catalogue, "_SPARE", 5)
     profiles = ["trained", "novice", alert("expert"), load_profile().with_alarms_of("platform")]
     agents = [Agent(f"P{n}", profiles[n % 4], site, seed=n % 3) for n in range(12)]
     crew = Crew(site)

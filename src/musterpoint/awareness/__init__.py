@@ -7,9 +7,9 @@ from musterpoint.common.lazy import exports
 if TYPE_CHECKING:
     from musterpoint.awareness.agents.agent import Agent as Agent
     from musterpoint.awareness.agents.crew import Crew as Crew
-    from musterpoint.awareness.agents.mind import State as State
     from musterpoint.awareness.agents.stimuli import KINDS as KINDS
     from musterpoint.awareness.agents.stimuli import Stimulus as Stimulus
+    from musterpoint.awareness.agents.thought import State as State
     from musterpoint.awareness.assessment import Assessment as Assessment
     from musterpoint.awareness.assessment import assess as assess
     from musterpoint.awareness.atoms import label as label
@@ -46,7 +46,7 @@ __getattr__ = exports(
     {
         "agents.agent": ["Agent"],
         "agents.crew": ["Crew"],
-        "agents.mind": ["State"],
+        "agents.thought": ["State"],
         "agents.stimuli": ["KINDS", "Stimulus"],
         "assessment": ["Assessment", "assess"],
         "atoms": ["label", "phase_name", "phase_of"],

@@ -22,8 +22,8 @@ from musterpoint.common.settings import Table, read_json
 from musterpoint.mln import UNOBSERVED, Atom
 
 FORMAT = 1
-# How far experience is expected to move a weight: the deviation of the prior.
-_OPENNESS = 1.5
+# The deviation of the prior on each weight. At this, a signal is learned from about two mistakes.
+_OPENNESS = 2.5
 
 
 class Situation(NamedTuple):
@@ -96,8 +96,12 @@ class Repertoire:
 
         if not self._situations:
             return self.start
-        model = AwarenessModel(self.site, _open_to_experience(self.start), phases=1)
-        cues = [label(timeless(cue)) for cue in model.cues]
+        profile = _open_to_experience(self.start)
+        # Only the cues that were met can teach anything, and leaving out the rest keeps it quick.
+        met = {cue for one in self._situations for cue in one.cues}
+        every_cue = Vocabulary(self.site, profile).atoms("cue", 1)
+        cues = {label(timeless(cue)): cue for cue in every_cue if label(timeless(cue)) in met}
+        model = AwarenessModel(self.site, profile, 1, cues.values())
         rows = np.array([[cue in one.cues for cue in cues] for one in self._situations], np.int8)
         labels = np.full((len(rows), len(model.queries)), UNOBSERVED, np.int8)
         for emergency in self.site.emergencies:

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from musterpoint.awareness.agents.mind import NONE, State, Thought, mind_of
+from musterpoint.awareness.agents.mind import mind_of
 from musterpoint.awareness.agents.perception import (
     GLANCE_SECONDS,
     MASK,
@@ -25,6 +25,7 @@ from musterpoint.awareness.agents.stimuli import (
     check_time,
     recipients,
 )
+from musterpoint.awareness.agents.thought import NONE, State, Thought
 from musterpoint.awareness.profile import Profile, ProfileLike
 from musterpoint.awareness.repertoire import Recollection, Repertoire, Situation, repertoire_from
 from musterpoint.awareness.site import SiteLike, load_site

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from musterpoint.awareness.agents.catalogue import Indices
 from musterpoint.awareness.agents.layout import layout_of
 from musterpoint.awareness.agents.members import Members
-from musterpoint.awareness.agents.mind import Mind, State, mind_of
+from musterpoint.awareness.agents.mind import Mind, mind_of
 from musterpoint.awareness.agents.perception import MASK
 from musterpoint.awareness.agents.snapshot import pack, unpack, write_json
 from musterpoint.awareness.agents.stimuli import (
@@ -21,7 +22,7 @@ from musterpoint.awareness.agents.stimuli import (
     check_time,
     recipients,
 )
-from musterpoint.awareness.agents.thoughts import Indices
+from musterpoint.awareness.agents.thought import State
 from musterpoint.awareness.atoms import label, phase_name
 from musterpoint.awareness.profile import ProfileLike, load_profile
 from musterpoint.awareness.site import SiteLike, load_site

@@ -3,19 +3,20 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from musterpoint.awareness.agents.catalogue import Catalogue, Indices
 from musterpoint.awareness.agents.layout import Layout
-from musterpoint.awareness.agents.mind import NONE, Mind
+from musterpoint.awareness.agents.mind import Mind
 from musterpoint.awareness.agents.perception import GLANCE_SECONDS, agent_key, name_key, perceive
 from musterpoint.awareness.agents.snapshot import Snapshot
 from musterpoint.awareness.agents.stimuli import ALARM, ALARM_STOP, ALL_CLEAR
-from musterpoint.awareness.agents.thoughts import Indices, Thoughts
+from musterpoint.awareness.agents.thought import NONE
 
 
 class Members:
     """Each array has a row for each agent. `past` is a ring of the thoughts that ended phases."""
 
     def __init__(self, layout: Layout, history: int) -> None:
-        self.layout, self.history, self.thoughts = layout, history, Thoughts(layout)
+        self.layout, self.history, self.thoughts = layout, history, Catalogue(layout)
         self.names: list[str] = []
         self.minds: dict[Mind, int] = {}
         self._figures = np.empty((0, 0, 0))

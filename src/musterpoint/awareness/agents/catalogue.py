@@ -4,13 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from musterpoint.awareness.agents.layout import Layout, positions
-from musterpoint.awareness.agents.mind import Thought
+from musterpoint.awareness.agents.thought import Thought
 
 Indices = NDArray[np.intp]
 _SPARE = 2048
 
 
-class Thoughts:
+class Catalogue:
     """Row n of `rows` describes thought n."""
 
     def __init__(self, layout: Layout) -> None:
