@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import cache
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import polars as pl
@@ -36,7 +37,7 @@ def read_table(
         name, source = name or os.fspath(source), read_bytes(source)
     if not isinstance(source, bytes):
         return _read_frame(source, name or "the frame")
-    name = name or "the table"
+    name, known = name or "the table", cache(known)
     if source.startswith(_ZIP):
         from musterpoint.awareness.tables.workbook import read_workbook
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -83,7 +84,7 @@ class Table:
 
     def column(self, index: int) -> pl.Series:
         """A column's text, trimmed, with null for each blank."""
-        return self._text(self.cells.to_series(index)).alias(self.headers[index])
+        return _tidy(self.cells.to_series(index), self.guarded).alias(self.headers[index])
 
     def distinct(self, index: int) -> tuple[list[str | None], NDArray[np.uint32]]:
         """The few texts that a column holds, and the position of each row's among them."""
@@ -91,14 +92,15 @@ class Table:
         values = raw.unique(maintain_order=True)
         if len(values) > 4:
             positions = pl.Series(np.arange(len(values), dtype=np.uint32))
-            return self._text(values).to_list(), raw.replace_strict(values, positions).to_numpy()
+            texts = _tidy(values, self.guarded).to_list()
+            return texts, raw.replace_strict(values, positions).to_numpy()
         # Comparing is several times faster than hashing.
         codes = np.zeros(len(raw), np.uint32)
         for position in range(1, len(values)):
             codes += raw.eq_missing(values[position : position + 1]).to_numpy() * np.uint32(
                 position
             )
-        return self._text(values).to_list(), codes
+        return list(_tidy_few(tuple(values), raw.dtype, self.guarded)), codes
 
     def filter(self, keep: NDArray[np.bool_]) -> "Table":
         """The table of the marked rows, which keep their places."""
@@ -121,9 +123,15 @@ class Table:
         name = self.headers[column][:60] or self.first_column + column + 1
         return f"{place} (row {self.row_numbers[row]}, column {name})"
 
-    def _text(self, raw: pl.Series) -> pl.Series:
-        text = _as_text(raw)
-        return _unguard_formulas(text) if self.guarded else text
+
+def _tidy(raw: pl.Series, guarded: bool) -> pl.Series:
+    return _unguard_formulas(_as_text(raw)) if guarded else _as_text(raw)
+
+
+@lru_cache(maxsize=64)
+def _tidy_few(values: tuple[object, ...], dtype: pl.DataType, guarded: bool) -> list[str | None]:
+    """Hundreds of columns may hold the same few texts."""
+    return _tidy(pl.Series(values, dtype=dtype), guarded).to_list()
 
 
 def _as_text(raw: pl.Series) -> pl.Series:

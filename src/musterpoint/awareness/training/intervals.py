@@ -1,6 +1,7 @@
 """95% intervals that stay honest with a handful of people."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -32,27 +33,31 @@ def mean_interval(totals: NDArray[np.float64], counts: NDArray[np.float64]) -> I
     return Interval(mean, mean - reach, mean + reach)
 
 
+def wary_interval(
+    totals: NDArray[np.float64], counts: NDArray[np.float64], surprises: Iterable[float]
+) -> Interval:
+    """A mean's interval, widened to allow for one more outcome of each surprising size.
+
+    A small sample often holds none of the rare cases that would move its mean most.
+    """
+    plain = mean_interval(totals, counts)
+    others = [mean_interval(np.append(totals, size), np.append(counts, 1)) for size in surprises]
+    _, lows, highs = zip(plain, *others, strict=True)
+    return Interval(plain.value, min(lows), max(highs))
+
+
 def loss_interval(
     totals: NDArray[np.float64], counts: NDArray[np.float64], miss: float, most: float
 ) -> Interval:
-    """The interval of a mean loss, whose upper end allows for one more outcome that costs `miss`.
-
-    Most of a loss comes from rare confident misses, and a small sample often holds none.
-    """
-    plain = mean_interval(totals, counts)
-    wary = mean_interval(np.append(totals, miss), np.append(counts, 1))
-    return Interval(plain.value, max(plain.low, 0), min(max(plain.high, wary.high), most))
+    """A mean loss, from 0 to `most`, allowing for one more outcome that costs `miss`."""
+    value, low, high = wary_interval(totals, counts, [miss])
+    return Interval(value, max(low, 0), min(high, most))
 
 
 def difference_interval(totals: NDArray[np.float64], counts: NDArray[np.float64]) -> Interval:
-    """The interval of a mean difference, allowing for one more extreme person on either side.
-
-    Without that, three people who happen to agree would settle a question.
-    """
-    plain, extreme = mean_interval(totals, counts), np.abs(totals).max()
-    more = np.append(counts, counts.max())
-    lower, upper = (mean_interval(np.append(totals, end), more) for end in (-extreme, extreme))
-    return Interval(plain.value, min(plain.low, lower.low), max(plain.high, upper.high))
+    """A mean difference, allowing for its most extreme person again, on either side."""
+    extreme = float(np.abs(totals).max())
+    return wary_interval(totals, counts, (-extreme, extreme))
 
 
 def share_interval(hits: float, count: float) -> Interval:

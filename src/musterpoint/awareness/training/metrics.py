@@ -13,8 +13,8 @@ from musterpoint.awareness.training.intervals import (
     auc_interval,
     difference_interval,
     loss_interval,
-    mean_interval,
     share_interval,
+    wary_interval,
 )
 from musterpoint.awareness.training.problem import Problem
 from musterpoint.mln import TRUE, UNOBSERVED, Atom
@@ -125,7 +125,7 @@ class HeldOut:
                     loss_interval(losses[-1], counts, -np.log(_CONFIDENT_MISS), -np.log(SUREST)),
                     loss_interval(errors, counts, (1 - _CONFIDENT_MISS) ** 2, 1),
                     area,
-                    _calibration(total(estimates - truths), counts, positives),
+                    _calibration(total(estimates - truths), counts),
                     _bins(means[known], happened[known]),
                 )
             )
@@ -151,15 +151,8 @@ def auc(
     return float((below - first).sum() / pairs) if pairs else None
 
 
-def _calibration(
-    totals: NDArray[np.float64], counts: NDArray[np.float64], positives: int
-) -> Interval:
-    gap, low, high = mean_interval(totals, counts)
-    if positives in (0, outcomes := int(counts.sum())) or outcomes < 30:
-        # With few outcomes, or all alike, the spread of errors understates the doubt.
-        share = share_interval(positives, outcomes)
-        low = min(low, gap + share.value - share.high)
-        high = max(high, gap + share.value - share.low)
+def _calibration(totals: NDArray[np.float64], counts: NDArray[np.float64]) -> Interval:
+    gap, low, high = wary_interval(totals, counts, (-1 + _CONFIDENT_MISS, 1 - _CONFIDENT_MISS))
     return Interval(gap, max(low, -1), min(high, 1))
 
 
