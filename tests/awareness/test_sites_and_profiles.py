@@ -111,6 +111,8 @@ def test_an_empty_profile_is_refused():
     "text",
     [
         '[weights]\n"5b(SMK_STAIR)" = 1',
+        '[weights]\n"5b(SMK_STAI,T0)" = 1',
+        '[knowledge.sounds]\ncontinuous = "EVACUTE"',
         '[rates]\n"L(PA_GPA)" = 1',
         '[knowledge]\n"KETA(GPA,FIRE)" = false',
     ],
@@ -120,6 +122,7 @@ def test_a_key_that_matches_nothing_is_reported(text):
         AwarenessModel(profile=parse_profile(f'extends = "trained"\n{text}'))
 
 
+@pytest.mark.filterwarnings("error")
 def test_the_narrowest_key_wins_and_a_wide_one_replaces_what_is_inherited():
     profile = parse_profile(
         'extends = "trained"\n[weights]\n5B = 1\n"5b( smk_vent )" = 2\n'

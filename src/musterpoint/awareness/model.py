@@ -136,16 +136,24 @@ class AwarenessModel:
         known = {name.upper() for name in own}
         used = {label(atom).upper() for atom in self.knowledge}
         used |= {str(weight).upper() for weight in self.parameters}
-        used |= {label(timeless(cue)).upper() for cue in self.vocabulary.atoms("cue", 1)}
-        for key in (*profile.weights, *profile.rates, *profile.knowledge.facts):
-            atom = split_atom(key.upper())
-            bare = timeless(atom)
-            if not bare.args or label(atom) in used or label(bare) in used:
+        used |= {label(cue).upper() for cue in self.vocabulary.atoms("cue", 1)}
+        # A key may speak of a phase that this model does not reach, if what it sets has phases.
+        phased = {timeless(split_atom(key)) for key in used if key.endswith("T0)")}
+        heard = {alarm.sound for alarm in self.site.alarms.values()}
+        keys = (*profile.weights, *profile.rates, *profile.knowledge.facts)
+        atoms = [split_atom(key.upper()) for key in keys]
+        atoms += [
+            Atom("sounds", (meaning,))
+            for sound, meaning in profile.knowledge.sounds.items()
+            if sound in heard and meaning not in self.site.emergencies
+        ]
+        for atom in atoms:
+            if not atom.args or label(atom) in used or timeless(atom) in phased:
                 continue
-            strangers = [name for name in bare.args if name not in known]
+            strangers = [name for name in timeless(atom).args if name not in known]
             if not strangers or not _built_in_constants().issuperset(strangers):
-                advice = suggestion(key, used)
-                warn(f"{key} matches nothing on the site {self.site.name}{advice}", profile.name)
+                message = f"{label(atom)} matches nothing on the site {self.site.name}"
+                warn(message + suggestion(label(atom), used), profile.name)
 
 
 def _built_in_constants() -> set[str]:
