@@ -9,7 +9,7 @@ from musterpoint.common.errors import InputError, LimitError
 Method = Literal["exact", "mcsat", "gibbs", "bp"]
 Approximation = Literal["mcsat", "gibbs", "bp"]
 
-DEFAULT_SECONDS = 60.0
+DEFAULT_SECONDS = 10.0
 
 
 @dataclass(frozen=True)
@@ -17,9 +17,10 @@ class Settings:
     """By default each component is solved exactly if affordable, and otherwise sampled.
 
     `fallback` chooses what the too-large components get, and `method` forces one method on all.
-    Sampling stops when every standard error is below `precision`, or after `max_seconds`
-    (default 60). With `max_steps`, each chain takes that many steps instead, and only a
-    `max_seconds` that is given stops it sooner. `memory` is the budget for grounding, in bytes.
+    Sampling stops when every standard error is below `precision`, or after `max_seconds`. Without
+    that, the budget is about 10 s of one core, counted in operations so that a seed gives one
+    result. With `max_steps`, each chain takes that many steps instead of aiming at a precision.
+    `memory` is the budget for grounding, in bytes.
     """
 
     method: Method | None = None
@@ -57,11 +58,14 @@ class Settings:
                 raise InputError(f"{name} cannot be negative")
         if self.chains > limits.CHAINS or self.burn_in > limits.WARM_UP_STEPS:
             raise LimitError(
-                f"the limits are {limits.CHAINS} chains and {limits.WARM_UP_STEPS:,} steps of burn-in"
+                f"at most {limits.CHAINS} chains and {limits.WARM_UP_STEPS:,} burn-in steps"
             )
 
     @property
     def seconds(self) -> float:
-        if self.max_seconds is not None:
-            return self.max_seconds
-        return float("inf") if self.max_steps else DEFAULT_SECONDS
+        return self.max_seconds or float("inf")
+
+    @property
+    def work(self) -> float:
+        """The budget of sampling in nominal seconds."""
+        return float("inf") if self.max_steps or self.max_seconds else DEFAULT_SECONDS

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from musterpoint.mln.approximate.kernel import helper, kernel
+from musterpoint.mln.approximate.kernel import inlined, kernel
 from musterpoint.mln.arrays import Array, Floats, is_first
 from musterpoint.mln.hard import Solver
 from musterpoint.mln.network import Network
@@ -39,13 +39,13 @@ class _Parts(NamedTuple):
     weights: Array
 
 
-@helper
+@inlined
 def _log_add(left: float, right: float) -> float:
     top = max(left, right)
     return top if min(left, right) < top - 40 else top + math.log1p(math.exp(-abs(left - right)))
 
 
-@helper
+@inlined
 def _log_false(parts: _Parts, logs: Array, part: int, message: float) -> float:
     """The log probability that a part is false, going by all other clauses."""
     variable, at = parts.variable[part], parts.starts[part]

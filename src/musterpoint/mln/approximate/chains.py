@@ -10,8 +10,8 @@ import numpy as np
 from musterpoint.common.workers import core_count
 from musterpoint.mln.approximate.moves import STRONG
 from musterpoint.mln.approximate.state import chain_of, graph_of
-from musterpoint.mln.approximate.steps import Counter, Recipe, advance
-from musterpoint.mln.arrays import Floats, Ints, distinct, is_first, sort_order
+from musterpoint.mln.approximate.steps import Counter, Recipe, Slicing, advance
+from musterpoint.mln.arrays import Bools, Floats, Ints, is_first, sort_order
 from musterpoint.mln.hard import Solver
 from musterpoint.mln.network import Network
 
@@ -19,7 +19,8 @@ Sampler = Literal["gibbs", "mcsat"]
 
 # Python gets control back this often, to show progress and to answer Ctrl-C.
 _SECONDS_A_CALL = 0.1
-_USES_A_MOVE = 24
+_USES_A_MOVE = 40
+_LITERALS_A_SWEEP = 6
 
 
 def counter_of(clauses: Ints, features: Ints, amounts: Floats) -> Counter:
@@ -41,7 +42,6 @@ class Chains:
 
     def __init__(self, network: Network, sampler: Sampler, count: int, seed: int) -> None:
         self.network, self.sampler = network, sampler
-        self._graph = graph_of(network)
         random = np.random.default_rng(seed)
         states: list[Ints] = [random.integers(network.sizes) for _ in range(count)]
         if network.hard.any():
@@ -52,37 +52,57 @@ class Chains:
             chain_of(network, state, network.weights, own)
             for state, own in zip(states, seeds, strict=True)
         ]
-        ends = (
-            network.literal_variable[network.starts[:-1]],
-            network.literal_variable[network.starts[1:] - 1],
-        )
-        self._joint = ends[0] != ends[1]
+        first, last = network.starts[:-1], network.starts[1:] - 1
+        self._joint = network.literal_variable[first] != network.literal_variable[last]
+        denials = (network.literals[first] | network.literals[last]) & 1 == 0
+        self._pairs = (network.lengths == 2) & denials
+        self._uses = np.bincount(network.literal_variable, minlength=len(network.sizes))
         self._sums = np.zeros((count, 2, network.offsets[-1] + 16))
         self._steps_a_call = 1
         self.reweight(network.weights)
 
     def reweight(self, weights: Floats) -> None:
         """Carry on from the current states with other weights. Hard clauses must stay hard."""
-        network, weights = self.network, np.array(weights, float)
-        linking = self._joint & (np.abs(weights) >= STRONG)
-        keep = np.zeros(0)
-        if self.sampler == "mcsat":
-            # Clauses on one variable and negative ones would only freeze it; they stay soft.
-            sliced = self._joint & (weights > 0)
+        weights = np.array(weights, float)
+        light = np.abs(weights) < STRONG
+        self._recipe = self._recipe_for(weights, self._pairs & light, self._joint & ~light)
+        self._slicing = Slicing(self._recipe, 0, weights[:0], weights)
+        # Choosing clauses on one variable, or negative ones, would only freeze the state.
+        sliced = self._joint & (weights > 0) & (weights < np.inf)
+        if self.sampler == "mcsat" and sliced.any():
+            recipe = self._recipe_for(
+                weights, np.zeros_like(sliced), sliced | (self._joint & ~light)
+            )
+            # Choosing visits every clause, so a dense network gets several sweeps in between.
+            period = 1 + len(self.network.literals) // (_LITERALS_A_SWEEP * len(self._uses) + 1000)
             keep = np.where(sliced, -np.expm1(-np.abs(weights)), -1.0)
-            linking |= sliced
-        sticky = distinct(network.literal_variable[np.repeat(linking, network.lengths)])
-        uses = np.bincount(network.literal_variable, minlength=len(network.sizes))[sticky]
-        # Joint moves get about as much time as the rest of a step.
-        effort = 600 + 8 * len(network.sizes) + len(network.literals) * (1 if len(keep) else 0.02)
-        moves = min(
-            len(sticky), int(np.ceil(effort * len(sticky) / (_USES_A_MOVE * uses.sum() + 1)))
-        )
-        self._recipe = Recipe(weights, keep, sticky.astype(np.uint32), moves)
+            self._slicing = Slicing(recipe, period, keep, weights)
         self._chains = [
-            c._replace(weights=weights.copy() if len(keep) else weights) for c in self._chains
+            chain._replace(weights=weights.copy() if self._slicing.period else weights)
+            for chain in self._chains
         ]
         self._done = 0
+
+    def _recipe_for(self, weights: Floats, paired: Bools, linking: Bools) -> Recipe:
+        network = self.network
+        linked = np.zeros(len(network.sizes), bool)
+        linked[network.literal_variable[np.repeat(linking, network.lengths)]] = True
+        sticky = np.flatnonzero(linked).astype(np.uint32)
+        # Joint moves get about as much time as the sweep.
+        effort = 1000 + 8 * len(network.sizes) + 0.02 * len(network.literals)
+        moves = np.ceil(effort * len(sticky) / (_USES_A_MOVE * self._uses[sticky].sum() + 1))
+        return Recipe(graph_of(network, weights, paired), sticky, min(len(sticky), int(moves)))
+
+    def place(self, states: Ints) -> None:
+        """Move the chains to these states, a row each, which must meet the hard clauses."""
+        for chain, state in zip(self._chains, states, strict=True):
+            chain.taken[:] = self.network.offsets[:-1] + state
+        self._done = 0
+
+    @property
+    def work(self) -> float:
+        """The work done so far, in nominal seconds of one core."""
+        return 1e-9 * sum(int(chain.work[0]) for chain in self._chains)
 
     @property
     def states(self) -> Ints:
@@ -109,9 +129,9 @@ class Chains:
         def runner(own: slice) -> Callable[[int], None]:
             rows = own if into.shape[1] > 1 else slice(None)
             return lambda n: advance(
-                self._graph,
-                self._chains[n],
                 self._recipe,
+                self._slicing,
+                self._chains[n],
                 self._done,
                 np.array(betas[own], float),
                 self._sums[n],

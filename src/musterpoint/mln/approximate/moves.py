@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from musterpoint.mln.approximate.kernel import helper
+from musterpoint.mln.approximate.kernel import helper, inlined
 from musterpoint.mln.approximate.state import (
     MOST_IN_BLOCK,
     Chain,
@@ -29,6 +29,7 @@ _CERTAIN = 40.0
 @helper
 def sweep(graph: Graph, chain: Chain, beta: float, sums: Array) -> None:
     """Redraw each variable given the rest, adding its conditional distribution to `sums`."""
+    chain.work[0] += 7 * len(sums)
     for variable in range(len(chain.taken)):
         first, end = np.int64(graph.offsets[variable]), np.int64(graph.offsets[variable + 1])
         old = new = np.int64(chain.taken[variable])
@@ -124,7 +125,7 @@ def _spread(
     return count, np.inf if bars else rise
 
 
-@helper
+@inlined
 def _replay(graph: Graph, chain: Chain, row: int, count: int) -> None:
     for n in range(count):
         put(graph, chain, chain.trail[row, n])
@@ -196,13 +197,22 @@ def _grow(graph: Graph, chain: Chain, variable: int, wanted: int) -> int:
     return count
 
 
-@helper
+@inlined
 def _shift(graph: Graph, chain: Chain, slot: int, change: int) -> float:
-    """Change the counts of the literals that a slot makes false; return the weight left with none."""
+    """Place (-1) or lift (1) a value, leaving prices alone; return the weight that it violates."""
     variable = graph.owner[slot]
     weight = 0.0
+    chain.work[0] += 20
+    if change < 0:
+        first, end = graph.pair_starts[slot], graph.pair_starts[slot + 1]
+        chain.work[0] += 2 * (end - first)
+        for at in range(first, end):
+            other = graph.pair_slots[at]
+            weight += graph.pair_weights[at] * (chain.taken[graph.owner[other]] == other)
+    chain.taken[variable] = slot if change < 0 else graph.offsets[-1]
     for other in range(graph.offsets[variable], graph.offsets[variable + 1]):
         literal = 2 * other + (other != slot)
+        chain.work[0] += 3 * (graph.use_starts[literal + 1] - graph.use_starts[literal])
         for at in range(graph.use_starts[literal], graph.use_starts[literal + 1]):
             clause = graph.uses[at]
             chain.trues[clause, 0] += change
@@ -221,9 +231,11 @@ def block_move(graph: Graph, chain: Chain, variable: int, beta: float) -> None:
     wanted = int(math.log2(allowance)) - 1 + max(below(chain, 12) - 6, 0)
     count = _grow(graph, chain, variable, min(wanted, MOST_IN_BLOCK))
     block, trying, drawn, energies = chain.trail[0], chain.trail[1], chain.trail[2], chain.energies
+    held = chain.trail[3]
     lift, place = np.int64(1), np.int64(-1)
     for n in range(count):
-        _shift(graph, chain, np.int64(chain.taken[block[n]]), lift)
+        held[n] = chain.taken[block[n]]
+        _shift(graph, chain, np.int64(held[n]), lift)
     depth, least, total = 0, np.inf, 0.0
     trying[0], energies[0] = graph.offsets[block[0]], 0.0
     while depth >= 0:
@@ -248,7 +260,7 @@ def block_move(graph: Graph, chain: Chain, variable: int, beta: float) -> None:
             _shift(graph, chain, np.int64(trying[depth]), lift)
             trying[depth] += 1
     for n in range(count):
-        _shift(graph, chain, np.int64(chain.taken[block[n]]), place)
+        _shift(graph, chain, np.int64(held[n]), place)
     for n in range(count * (allowance >= 0)):
         if drawn[n] != chain.taken[block[n]]:
             put(graph, chain, drawn[n])

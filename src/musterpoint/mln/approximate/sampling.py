@@ -60,7 +60,12 @@ def sample(
         counts = np.zeros((settings.chains, 1, len(clauses)))
         wanted = int(min(length, most - sum(sizes)))
         for done in chains.steps(np.broadcast_to(1.0, wanted), counter, counts):
-            progress("Sampling", min(max(share, spent(), (sum(sizes) + done) / most), 1))
+            progress(
+                "Sampling",
+                min(
+                    max(share, spent(), chains.work / settings.work, (sum(sizes) + done) / most), 1
+                ),
+            )
             if spent() >= 1:
                 break
         sums.append(np.hstack([counts[:, 0], chains.take_sums()[:, slots]]))
@@ -77,7 +82,7 @@ def sample(
             return result._replace(stop="steps")
         if share >= 1 and result.steps >= settings.min_steps:
             return result._replace(stop="precision")
-        if spent() >= 1:
+        if spent() >= 1 or (chains.work > settings.work and result.steps >= settings.min_steps):
             return result._replace(stop="time")
 
 

@@ -3,21 +3,24 @@
 A clause *hinges* on a variable when all its literals on other variables are false. `costs` holds
 for each slot the weight of the hinging clauses that it would violate, and `bars` the number of
 hard ones, each up to a constant a variable. Only a real change touches any clause.
+
+Light clauses that merely forbid a pair of values, the bulk of many networks, need no count: taking
+one value adds their weight to the other.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from musterpoint.mln.approximate.kernel import helper
-from musterpoint.mln.arrays import Array, Floats, Ints, sort_order, starts_of
+from musterpoint.mln.approximate.kernel import helper, inlined
+from musterpoint.mln.arrays import Array, Bools, Floats, Ints, sort_order, starts_of
 from musterpoint.mln.network import Network
 
 MOST_IN_BLOCK = 24
 
 
 class Graph(NamedTuple):
-    """A network's structure, with the clauses that use each literal."""
+    """A network's structure, with the counted clauses that use each literal and each slot's pairs."""
 
     offsets: Array
     owner: Array
@@ -25,6 +28,10 @@ class Graph(NamedTuple):
     literals: Array
     use_starts: Array
     uses: Array
+    counted: Array
+    pair_starts: Array
+    pair_slots: Array
+    pair_weights: Array
 
 
 class Chain(NamedTuple):
@@ -36,6 +43,8 @@ class Chain(NamedTuple):
     costs: Array
     bars: Array
     seed: Array
+    # Roughly nanoseconds, but the same on every machine.
+    work: Array
     # Scratch space for moves of several variables.
     moved: Array
     trail: Array
@@ -43,19 +52,26 @@ class Chain(NamedTuple):
     energies: Array
 
 
-def graph_of(network: Network) -> Graph:
-    use_starts = starts_of(np.bincount(network.literals, minlength=2 * int(network.offsets[-1])))
-    uses = network.literal_clause[sort_order(network.literals)]
-    parts = (
+def graph_of(network: Network, weights: Floats, paired: Bools) -> Graph:
+    """The `paired` clauses must be soft, and have two literals that deny a value."""
+    slots = int(network.offsets[-1])
+    counted = np.flatnonzero(np.repeat(~paired, network.lengths))
+    literals = network.literals[counted]
+    pairs = network.literals[network.starts[:-1][paired, None] + np.arange(2)] >> 1
+    order = sort_order(pairs.reshape(-1))
+    indices = (
         network.offsets,
         network.slot_variable,
         network.starts,
         network.literals,
-        use_starts,
-        uses,
+        starts_of(np.bincount(literals, minlength=2 * slots)),
+        network.literal_clause[counted[sort_order(literals)]],
+        np.flatnonzero(~paired),
+        starts_of(np.bincount(pairs.reshape(-1), minlength=slots)),
+        pairs.reshape(-1)[order ^ 1],
     )
     # Unsigned indices spare Numba the test for negative ones.
-    return Graph(*(part.astype(np.uint32) for part in parts))
+    return Graph._make([*(part.astype(np.uint32) for part in indices), weights[paired][order >> 1]])
 
 
 def chain_of(network: Network, state: Ints, weights: Floats, seed: int) -> Chain:
@@ -68,6 +84,7 @@ def chain_of(network: Network, state: Ints, weights: Floats, seed: int) -> Chain
         np.zeros(slots, np.int32),
         # Padded, so that chains on different cores never share a cache line.
         np.full(32, seed, np.uint64),
+        np.zeros(32, np.int64),
         np.zeros(variables, np.bool_),
         np.zeros((4, max(variables, MOST_IN_BLOCK) + 1), np.uint32),
         np.zeros(min(len(weights), 4 * variables) + 64, np.uint32),
@@ -75,7 +92,7 @@ def chain_of(network: Network, state: Ints, weights: Floats, seed: int) -> Chain
     )
 
 
-@helper
+@inlined
 def scramble(value: np.uint64) -> np.uint64:
     """The SplitMix64 finaliser."""
     value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -83,24 +100,24 @@ def scramble(value: np.uint64) -> np.uint64:
     return value ^ (value >> np.uint64(31))
 
 
-@helper
+@inlined
 def bits(chain: Chain) -> np.uint64:
     chain.seed[0] += np.uint64(0x9E3779B97F4A7C15)
     return scramble(chain.seed[0])
 
 
-@helper
+@inlined
 def uniform(chain: Chain) -> float:
     """Strictly between 0 and 1."""
     return (float(np.int64(bits(chain) >> np.uint64(12))) + 0.5) * 2.0**-52
 
 
-@helper
+@inlined
 def below(chain: Chain, bound: int) -> int:
     return int(uniform(chain) * bound)
 
 
-@helper
+@inlined
 def _price(chain: Chain, literal: int, weight: float, sign: int) -> None:
     slot = np.uint32(literal >> 1)
     signed = -sign if literal & 1 else sign
@@ -110,7 +127,7 @@ def _price(chain: Chain, literal: int, weight: float, sign: int) -> None:
         chain.costs[slot] += signed * weight
 
 
-@helper
+@inlined
 def _hinge_others(graph: Graph, chain: Chain, clause: int, variable: int, sign: int) -> None:
     weight = chain.weights[clause]
     for at in range(graph.starts[clause], graph.starts[clause + 1]):
@@ -119,7 +136,7 @@ def _hinge_others(graph: Graph, chain: Chain, clause: int, variable: int, sign: 
             _price(chain, literal, weight, sign)
 
 
-@helper
+@inlined
 def _hinge_true(graph: Graph, chain: Chain, clause: int, true: int, sign: int) -> None:
     """Hinge or free the variable of the clause's only true literal."""
     weight = chain.weights[clause]
@@ -131,12 +148,30 @@ def _hinge_true(graph: Graph, chain: Chain, clause: int, true: int, sign: int) -
             _price(chain, graph.literals[at], weight, sign)
 
 
+@inlined
+def price_pairs(graph: Graph, chain: Chain, slot: int, sign: float) -> None:
+    """Take (1) or leave (-1) a slot, as far as its pairs are concerned."""
+    first, end = graph.pair_starts[slot], graph.pair_starts[slot + 1]
+    chain.work[0] += end - first
+    for at in range(first, end):
+        chain.costs[graph.pair_slots[np.uint32(at)]] += sign * graph.pair_weights[np.uint32(at)]
+
+
+@inlined
+def is_true(graph: Graph, chain: Chain, literal: int) -> bool:
+    slot = np.uint32(literal >> 1)
+    return bool((chain.taken[graph.owner[slot]] == slot) == (literal & 1))
+
+
 @helper
 def reprice(graph: Graph, chain: Chain) -> None:
     """Work out `costs` and `bars` afresh, after the weights have changed."""
     for slot in range(len(chain.costs)):
         chain.costs[slot], chain.bars[slot] = 0.0, 0
-    for clause in range(len(chain.weights)):
+    for slot in chain.taken:
+        price_pairs(graph, chain, slot, 1.0)
+    chain.work[0] += 15 * len(graph.counted)
+    for clause in graph.counted:
         count = chain.trues[clause, 0]
         if count == 0:
             _hinge_others(graph, chain, clause, len(chain.taken), 1)
@@ -146,12 +181,11 @@ def reprice(graph: Graph, chain: Chain) -> None:
 
 @helper
 def recount(graph: Graph, chain: Chain) -> None:
-    for clause in range(len(chain.weights)):
+    for clause in graph.counted:
         count = mark = 0
         for at in range(graph.starts[clause], graph.starts[clause + 1]):
             literal = graph.literals[at]
-            slot = np.uint32(literal >> 1)
-            true = (chain.taken[graph.owner[slot]] == slot) == (literal & 1)
+            true = is_true(graph, chain, literal)
             count += true
             mark ^= literal * true
         chain.trues[clause, 0], chain.trues[clause, 1] = count, mark
@@ -167,9 +201,13 @@ def assign(graph: Graph, chain: Chain, slot: int, strong: float, listed: int) ->
     variable = graph.owner[slot]
     old = chain.taken[variable]
     chain.taken[variable] = slot
+    price_pairs(graph, chain, old, -1.0)
+    price_pairs(graph, chain, slot, 1.0)
+    chain.work[0] += 60
     # In this order, a clause never has two true literals on the variable.
     for turn in range(4):
         literal = (2 * old + 1, 2 * old, 2 * slot + 1, 2 * slot)[turn]
+        chain.work[0] += 8 * (graph.use_starts[literal + 1] - graph.use_starts[literal])
         for at in range(graph.use_starts[literal], graph.use_starts[literal + 1]):
             clause = graph.uses[at]
             others, mark = chain.trues[clause, 0], chain.trues[clause, 1]
@@ -190,7 +228,7 @@ def assign(graph: Graph, chain: Chain, slot: int, strong: float, listed: int) ->
     return listed
 
 
-@helper
+@inlined
 def put(graph: Graph, chain: Chain, slot: int) -> None:
     """`assign`, without listing broken clauses."""
     assign(graph, chain, np.int64(slot), np.nan, np.int64(0))

@@ -4,9 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from musterpoint.mln.approximate.kernel import helper, kernel
+from musterpoint.mln.approximate.kernel import helper, inlined, kernel
 from musterpoint.mln.approximate.moves import block_move, cluster_move, sweep
-from musterpoint.mln.approximate.state import Chain, Graph, below, recount, reprice, uniform
+from musterpoint.mln.approximate.state import (
+    Chain,
+    Graph,
+    below,
+    is_true,
+    recount,
+    reprice,
+    uniform,
+)
 from musterpoint.mln.arrays import Array
 
 _STEPS_BETWEEN_REPRICING = 1024
@@ -14,16 +22,23 @@ _BLOCK_SHARE = 0.2
 
 
 class Recipe(NamedTuple):
-    """A step starts `moves` joint moves at `sticky` variables and then sweeps.
+    """A pass starts `moves` joint moves at `sticky` variables and then sweeps."""
 
-    For MC-SAT, `keep` holds each clause's chance of being chosen, or -1 where the clause keeps
-    its weight. It is empty for Gibbs.
-    """
-
-    weights: Array
-    keep: Array
+    graph: Graph
     sticky: Array
     moves: int
+
+
+class Slicing(NamedTuple):
+    """MC-SAT's own pass, taken at every `period`-th step, or never if that is 0.
+
+    `keep` holds each clause's chance of being chosen, or -1 where the clause keeps its weight.
+    """
+
+    recipe: Recipe
+    period: int
+    keep: Array
+    weights: Array
 
 
 class Counter(NamedTuple):
@@ -36,7 +51,8 @@ class Counter(NamedTuple):
 
 
 @helper
-def _stir(graph: Graph, chain: Chain, recipe: Recipe, beta: float, sums: Array) -> None:
+def _stir(recipe: Recipe, chain: Chain, beta: float, sums: Array) -> None:
+    graph = recipe.graph
     for _ in range(recipe.moves):
         variable = np.int64(recipe.sticky[below(chain, len(recipe.sticky))])
         if uniform(chain) < _BLOCK_SHARE:
@@ -47,24 +63,35 @@ def _stir(graph: Graph, chain: Chain, recipe: Recipe, beta: float, sums: Array) 
 
 
 @helper
-def _slice(graph: Graph, chain: Chain, recipe: Recipe, unused: Array) -> None:
+def _slice(slicing: Slicing, chain: Chain, unused: Array) -> None:
     """MC-SAT: make a random set of the satisfied clauses hard, drop the rest, and move."""
-    for clause in range(len(recipe.keep)):
-        if recipe.keep[clause] >= 0:
-            chosen = chain.trues[clause, 0] > 0 and uniform(chain) < recipe.keep[clause]
+    recount(slicing.recipe.graph, chain)
+    for clause in range(len(slicing.keep)):
+        if slicing.keep[clause] >= 0:
+            chosen = chain.trues[clause, 0] > 0 and uniform(chain) < slicing.keep[clause]
             chain.weights[clause] = np.inf if chosen else 0.0
-    reprice(graph, chain)
-    _stir(graph, chain, recipe, 1.0, unused)
-    for clause in range(len(recipe.keep)):
-        chain.weights[clause] = recipe.weights[clause]
-    reprice(graph, chain)
+    reprice(slicing.recipe.graph, chain)
+    _stir(slicing.recipe, chain, 1.0, unused)
+    for clause in range(len(slicing.keep)):
+        chain.weights[clause] = slicing.weights[clause]
+
+
+@inlined
+def _count(graph: Graph, chain: Chain, counter: Counter, row: Array) -> None:
+    for n, clause in enumerate(counter.clauses):
+        true = False
+        for at in range(graph.starts[clause], graph.starts[clause + 1]):
+            true |= is_true(graph, chain, graph.literals[at])
+        if not true:
+            for at in range(counter.starts[n], counter.starts[n + 1]):
+                row[counter.features[at]] += counter.amounts[at]
 
 
 @kernel
 def advance(
-    graph: Graph,
-    chain: Chain,
     recipe: Recipe,
+    slicing: Slicing,
+    chain: Chain,
     done: int,
     betas: Array,
     sums: Array,
@@ -77,16 +104,13 @@ def advance(
     `counts`, or to the only one.
     """
     if done == 0:
-        recount(graph, chain)
-    for step in range(len(betas)):
+        recount(recipe.graph, chain)
+    for step, beta in enumerate(betas):
+        sliced = slicing.period > 0 and beta == 1.0 and (done + step) % slicing.period == 0
+        if sliced:
+            _slice(slicing, chain, sums[1])
         # Rounding builds up in the running costs.
-        if (done + step) % _STEPS_BETWEEN_REPRICING == 0:
-            reprice(graph, chain)
-        if len(recipe.keep) and betas[step] == 1.0:
-            _slice(graph, chain, recipe, sums[1])
-        _stir(graph, chain, recipe, betas[step], sums[0])
-        row = counts[min(step, len(counts) - 1)]
-        for n in range(len(counter.clauses)):
-            if chain.trues[counter.clauses[n], 0] == 0:
-                for at in range(counter.starts[n], counter.starts[n + 1]):
-                    row[counter.features[at]] += counter.amounts[at]
+        if sliced or (done + step) % _STEPS_BETWEEN_REPRICING == 0:
+            reprice(recipe.graph, chain)
+        _stir(recipe, chain, beta, sums[0])
+        _count(recipe.graph, chain, counter, counts[min(step, len(counts) - 1)])

@@ -155,7 +155,7 @@ def _bytes(clauses: float, length: int) -> float:
 
 
 def _too_large(needed: float, memory: float) -> str:
-    return f"it all needs {needed / 2**20:,.0f} MB; the budget is {memory / 2**20:,.0f} MB"
+    return f"it needs {needed / 2**20:,.0f} MB in all; the budget is {memory / 2**20:,.0f} MB"
 
 
 def _check_size(
@@ -174,16 +174,14 @@ def _check_size(
             rows, work = join.size() if rows > _TOO_SMALL_TO_ESTIMATE else (rows, rows)
             if work > limits.JOIN_ROWS and _bytes(rows, length) <= memory:
                 raise LimitError(
-                    f"about {work:.2g} groundings must be tried; the limit is {limits.JOIN_ROWS:.2g}"
+                    f"{work:.2g} groundings to try pass the limit of {limits.JOIN_ROWS:.2g}"
                 )
         sizes.append((_bytes(rows, length), rows, template))
     needed = sum(size[0] for size in sizes)
     if needed > memory:
         _, rows, template = max(sizes, key=lambda size: size[0])
         with _naming(template, features):
-            raise LimitError(
-                f"it has about {rows:.2g} ground clauses, so {_too_large(needed, memory)}"
-            )
+            raise LimitError(f"with about {rows:.2g} ground clauses, {_too_large(needed, memory)}")
 
 
 def known_facts(template: Template, row: Table, world: World) -> list[str]:

@@ -24,6 +24,7 @@ from musterpoint.mln.arrays import (
 from musterpoint.mln.syntax.formulas import Var
 
 _CHUNK_CELLS = 1 << 22
+_LEAST_CHUNK_ROWS = 1024
 _SAMPLE_ROWS = 20_000
 
 Columns = dict[Var, Ints]
@@ -150,7 +151,7 @@ class Join:
 
     def tables(self) -> Iterator[Table]:
         width = max(len(self._sizes), sum(len(step.tests) for step in self._steps), 4)
-        most = max(_CHUNK_CELLS // width, 1024)
+        most = max(_CHUNK_CELLS // width, _LEAST_CHUNK_ROWS)
         # Depth first, with a stack of its own: a clause may have thousands of steps.
         stack: list[Iterator[Table]] = [iter([self._start])]
         while stack:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from musterpoint.common import limits
 from musterpoint.common.errors import InputError
 from musterpoint.mln.arrays import FALSE, TRUE, UNKNOWN, Bools, Ints, distinct, find
 from musterpoint.mln.clauses.features import expand, features_of
@@ -16,7 +17,7 @@ from musterpoint.mln.grounding.templates import atom_keys, matching, variables_o
 from musterpoint.mln.grounding.world import World, check_atoms
 from musterpoint.mln.hard import Unsatisfiable
 from musterpoint.mln.network import Network, tidy
-from musterpoint.mln.progress import Progress
+from musterpoint.mln.progress import Progress, silent
 from musterpoint.mln.syntax.evidence import Evidence
 from musterpoint.mln.syntax.formulas import Atom, Literal, Var
 from musterpoint.mln.syntax.model import Model
@@ -55,11 +56,11 @@ def pose(
     model: Model,
     evidence: Evidence,
     queries: Queries,
-    open_world: Collection[str],
-    closed_world: Collection[str],
-    query_evidence: bool,
-    memory: float,
-    progress: Progress,
+    open_world: Collection[str] = (),
+    closed_world: Collection[str] = (),
+    query_evidence: bool = False,
+    memory: float = limits.GROUNDING_BYTES,
+    progress: Progress = silent,
 ) -> Problem:
     items = [queries] if isinstance(queries, str) else queries
     asked = [

@@ -21,7 +21,7 @@ _SPARSE_LITERALS, _BINDING_WEIGHT = 16, 1.0
 _STOPS = {
     "precision": "stopped at the precision of {precision:g}",
     "steps": "stopped at the step limit",
-    "time": "stopped at the time budget of {seconds:g} s, short of the precision of {precision:g}",
+    "time": "stopped at the time budget of {seconds:g} s",
 }
 
 
@@ -135,7 +135,9 @@ def _approximate(
 
         found = sample(part.network, method, own_clauses, own_slots, settings, seconds, progress)
         result.values[at], result.errors[at], result.disagree[at] = found[:3]
-        reason = _STOPS[found.stop].format(precision=settings.precision, seconds=settings.seconds)
+        reason = _STOPS[found.stop].format(
+            precision=settings.precision, seconds=min(settings.seconds, settings.work)
+        )
         detail = (
             f"{settings.chains} chains of {found.steps:,} steps; {reason}; "
             f"largest standard error {found.errors.max(initial=0):.2g}"

@@ -1,0 +1,89 @@
+"""Exact inference against brute force and closed forms."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+from musterpoint import mln
+from musterpoint.common.errors import InputError, LimitError
+from musterpoint.mln.exact import elimination, plan
+from musterpoint.mln.grounding import joins
+from tests.mln.reference import Example
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*the evidence breaks")
+
+
+@pytest.mark.parametrize("seed", range(200))
+def test_random_models_match_brute_force(seed, ask, monkeypatch):
+    if seed % 3 == 0:
+        # Take the paths that otherwise only large inputs reach.
+        monkeypatch.setattr(elimination, "_RETRY_CELLS", 0)
+        monkeypatch.setattr(plan, "_LONG_CLAUSE", 3)
+        monkeypatch.setattr(plan, "_SMALL_COMPONENT", 0)
+        monkeypatch.setattr(plan, "_CELLS_AT_ONCE", 16)
+        monkeypatch.setattr(joins, "_CHUNK_CELLS", 1)
+        monkeypatch.setattr(joins, "_LEAST_CHUNK_ROWS", 3)
+    example = Example(seed, scale=[2, 2, 30, 1e4][seed % 4])
+    problem = example.model, example.evidence, example.queries
+    if not example.satisfiable:
+        for call in (mln.infer, mln.most_probable):
+            with pytest.raises(InputError, match=r"cannot all hold:\n .*needs"):
+                ask(*problem, call)
+        return
+    assert ask(*problem) == pytest.approx(example.marginals, abs=1e-9)
+    best = ask(*problem, mln.most_probable)
+    assert example.best_score_with(best) == pytest.approx(example.scores.max(), abs=1e-7)
+    rewritten = mln.parse_model(example.model)
+    evidence = mln.parse_evidence(rewritten, example.evidence).text()
+    assert ask(rewritten.text(), evidence, example.queries) == pytest.approx(
+        example.marginals, abs=1e-9
+    )
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_conjunctions_match_brute_force(seed, ask):
+    example = Example(seed, hard_share=0)
+    wanted = {("C", ("B", "X")): True, ("C", ("A", "Y")): False, example.reported[0]: True}
+    names = [f"{'!' * (not sign)}{mln.Atom(*atom)}" for atom, sign in wanted.items()]
+    holds = np.all([example.value[atom] == sign for atom, sign in wanted.items()], axis=0)
+    chances = np.exp(example.scores - example.scores.max())
+    found = ask(example.model, example.evidence, [*example.queries, " ^ ".join(names)])
+    assert found[" ^ ".join(names)] == pytest.approx(chances[holds].sum() / chances.sum())
+
+
+@pytest.mark.parametrize("states", [2, 12])
+def test_a_long_chain_matches_its_transfer_matrix(states, ask):
+    model = f"t = {{0,...,1500}}\ns = {{1,...,{states}}}\nS(t, s!)\n-6 S(x,v) ^ !S(x + 1,v)"
+    found = ask(model, "S(0,1)", "S")
+    stay = (1 - math.exp(-6)) / (1 + (states - 1) * math.exp(-6))
+    for step in (1, 100, 1500):
+        assert found[f"S({step},1)"] == pytest.approx((1 + (states - 1) * stay**step) / states)
+
+
+def test_one_existential_over_many_constants_is_exact(ask):
+    result = ask("t = {1,...,500}\nP(t)\n-7 P(x)\n3 EXIST y P(y)", "", "P", full=True)
+    alone = 1 / (1 + math.exp(7))
+    none = (1 - alone) ** 500
+    assert result["P(7)"] == pytest.approx(alone / (1 - none + none * math.exp(-3)))
+    assert set(result.methods) == {"exact"}
+
+
+def test_a_wide_strip_matches_its_transfer_matrix(ask):
+    width, length = 11, 40
+    model = f"i = {{1,...,{width}}}\nj = {{1,...,{length}}}\nP(i,j)\n0.05 P(x,y)\n"
+    result = ask(model + "0.8 P(x,y) <=> P(x + 1,y)\n0.8 P(x,y) <=> P(x,y + 1)", "", "P", full=True)
+    rows = np.array(list(itertools.product([0, 1], repeat=width)))
+    own = np.exp(0.05 * rows.sum(axis=1) - 0.4 * np.abs(np.diff(rows)).sum(axis=1))
+    between = np.exp(-0.4 * (rows @ (1 - rows.T) + (1 - rows) @ rows.T))
+    last = own
+    for _ in range(length - 1):
+        last = own * (between @ (last / last.sum()))
+    assert set(result.methods) == {"exact"}
+    assert result[f"P(4,{length})"] == pytest.approx(last @ rows[:, 3] / last.sum())
+
+
+def test_forced_exact_refuses_what_it_cannot_hold(ask):
+    with pytest.raises(LimitError, match="60 variables is too tightly linked"):
+        ask("t = {1,...,60}\nP(t)\n0.1 P(x) => P(y)", "", "P", method="exact")
