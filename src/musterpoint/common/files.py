@@ -11,6 +11,8 @@ from musterpoint.common.errors import InputError, LimitError, Place
 
 PathLike = str | os.PathLike[str]
 
+_STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/")
+
 
 def decode(data: bytes, source: str) -> str:
     try:
@@ -57,7 +59,7 @@ def replacing(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]
     check_output(path, inputs)
     target = Path(path)
     try:
-        if target.exists() and not target.is_file():
+        if str(target).startswith(_STREAMS) or (target.exists() and not target.is_file()):
             # A device or pipe, such as /dev/stdout, must not be replaced by a file.
             yield target
             return

@@ -1,9 +1,10 @@
 """Executors for work that splits into independent, seeded pieces."""
 
 import os
+import signal
 from collections.abc import Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import BrokenExecutor, Executor
+from contextlib import AbstractContextManager, contextmanager
 
 from musterpoint.common.errors import InputError
 
@@ -15,34 +16,35 @@ def core_count() -> int:
     return os.cpu_count() or 1
 
 
-def _start_worker() -> None:
-    import signal
-
-    # The parent answers Ctrl-C, and one BLAS thread a worker keeps the cores from contention.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+def executor(scheduler: str | None = None) -> AbstractContextManager[Executor]:
+    """An executor on all local cores, or on the Dask cluster at `scheduler`."""
+    return _local() if scheduler is None else _cluster(scheduler)
 
 
 @contextmanager
-def executor(scheduler: str | None = None) -> Iterator[Executor]:
-    """Yield an executor on all local cores, or on the Dask cluster at `scheduler`."""
-    if scheduler is None:
-        from multiprocessing import active_children, get_context
+def _local() -> Iterator[Executor]:
+    # Unlike the standard pool, loky neither forks Polars' threads nor reruns the user's script.
+    from loky import ProcessPoolExecutor
 
-        # Polars' threads do not survive a fork.
-        pool = ProcessPoolExecutor(core_count(), get_context("spawn"), _start_worker)
-        others = set(active_children())
-        try:
-            yield pool
-        except BaseException:
-            for worker in set(active_children()) - others:
-                worker.terminate()
-            raise
-        finally:
-            pool.shutdown(cancel_futures=True)
-        return
+    pool = ProcessPoolExecutor(
+        core_count(),
+        # The parent answers Ctrl-C, and one BLAS thread a worker keeps the cores from contention.
+        initializer=signal.signal,
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+        env={"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
+    )
     try:
-        from distributed import Client
+        yield pool
+    except BrokenExecutor:
+        raise InputError("a worker process was killed, most likely for want of memory") from None
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _cluster(scheduler: str) -> Iterator[Executor]:
+    try:
+        from distributed import Client, KilledWorker
     except ImportError:
         raise InputError("--scheduler needs Musterpoint's optional dask extra") from None
     try:
@@ -50,4 +52,7 @@ def executor(scheduler: str | None = None) -> Iterator[Executor]:
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler there: {error}", scheduler) from None
     with client:
-        yield client.get_executor(pure=False)
+        try:
+            yield client.get_executor(pure=False)
+        except KilledWorker:
+            raise InputError("one piece of work killed several workers in turn", scheduler) from None
