@@ -36,4 +36,4 @@ def agreement(derived: Sheet, truth: Sheet) -> pl.DataFrame:
             kappa = float((agrees - chance) / (1 - chance)) if chance < 1 else None
         table.append((label(atom), float(known.mean()), float(settled.mean()), agrees, kappa))
     schema = {"cue": pl.String, **dict.fromkeys(("true", "settled", "agrees", "kappa"), pl.Float64)}
-    return pl.DataFrame(table, schema, orient="row")  # type: ignore[arg-type]
+    return pl.DataFrame(table, schema, orient="row")

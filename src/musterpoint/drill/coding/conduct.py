@@ -55,17 +55,21 @@ class Conduct:
         )
         self.turn_backs = self._unprovoked(turn_backs, RECOIL)
         self.reactions = self.free_pauses + self.free_turns + self.set_offs + self.turn_backs
+        goal = headings.next_value(self.moves.person, self.moves.time)
+        self._astray = (self.moves.value == 0) | (goal >= 0) & ~self.fits[self.moves.value, goal]
         self._bound: dict[int, Bound] = {}
 
     def bound(self, station: int) -> "Bound":
         """The headings and unprovoked turns, split by whether they are for `station`."""
         if station not in self._bound:
             there = self.headings.value == station
+            fitting = self.fits[self.moves.value, station]
             self._bound[station] = Bound(
                 self.headings.where(there),
                 self.headings.where(~there),
                 self.free_turns.where(self.free_turns.value == station),
-                self.moves.where(self.fits[self.moves.value, station]),
+                self.moves.where(fitting),
+                self.moves.where(fitting & self._astray),
             )
         return self._bound[station]
 
@@ -88,6 +92,7 @@ class Bound(NamedTuple):
     elsewhere: Track
     turns: Track
     fitting: Track  # every step that could lead there
+    abandoned: Track  # those of them not known to lead where the person went in the end
 
 
 class _Steps(NamedTuple):

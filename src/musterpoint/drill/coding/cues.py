@@ -58,7 +58,8 @@ def has_intent(conduct: Conduct, span: Span, station: int) -> Cue:
     away = bound.elsewhere.next(person, alerted, end)
     # For a while people go on with what they meant to do before. That is no intention of this
     # phase if they drop it at once, and it is one if they keep it through the announcement.
-    carried = conduct.headings.last(person, alerted - 1)[1] == station
+    headed, goal = conduct.headings.last(person, alerted - 1)
+    carried = (goal == station) | (bound.fitting.last(person, alerted - 1)[0] > headed)
 
     def kept(after: float) -> Times:
         time = alerted + after
@@ -66,11 +67,13 @@ def has_intent(conduct: Conduct, span: Span, station: int) -> Cue:
         return np.minimum(bound.there.next(person, time, end), _when(waits, time))
 
     lingered = kept(SETTLED)
-    to_the_end = _when(np.isinf(away), np.minimum(shown, lingered))
-    shown = np.where(carried, np.minimum(kept(2 * SETTLED), to_the_end), shown)
+    shown = np.minimum(shown, lingered)
+    left = bound.elsewhere.any(person, shown, end)
+    shown = _when(~carried | ~left | np.isfinite(kept(2 * SETTLED)), shown)
 
     latest = conduct.headings.last(person, end - 1)[0]
     undecided = bound.fitting.last(person, end - 1)[0] > latest
+    undecided |= bound.abandoned.any(person, alerted, end)
     waits_elsewhere = (conduct.waiting_at(person, end - 1) >= 0) & (alerted + SETTLED < end)
     elsewhere = (np.isfinite(away) | waits_elsewhere) & ~undecided & np.isinf(lingered)
     return Cue(shown, elsewhere | _ignores(conduct, span, alerted))
@@ -118,11 +121,11 @@ def attends(
 ) -> tuple[Cue, Cue]:
     """Focus on an announcement, from a pause or a change of course; and following it."""
     person, close = span.person, np.minimum(end + AFTERWORD, span.end)
-    settled = end + LAG
+    settled = end + PROMPT
     moved = _acts(conduct, span, station, start)
     already = conduct.reactions.any(person, span.sounded, start)
     focus = np.minimum(
-        conduct.free_pauses.next(person, start, close), _when((moved < settled) & ~already, moved)
+        conduct.free_pauses.next(person, start, close), _when((moved < end + LAG) & ~already, moved)
     )
     carries_on = _carries_on(conduct, span, station, settled)
     unmoved = carries_on & np.isinf(moved) & ~conduct.paused_within(person, start, close)
@@ -136,8 +139,8 @@ def attends(
         bound = conduct.bound(station)
         there = conduct.waiting_at(person, start) == station
         follows = np.where(there, focus, bound.there.next(person, focus, span.end))
-        strays = carries_on & (bound.elsewhere.next(person, settled) < follows)
-        strays |= carries_on & (conduct.waiting_at(person, settled) >= 0)
+        first = bound.there.next(person, start, span.end)
+        strays = carries_on & (first > settled)
         on_course = conduct.headings.last(person, focus)[1] == station
         driven = conduct.threats.any(person, focus, follows) & ~on_course
         follows = _when(~strays & ~driven & np.isfinite(focus), follows)
@@ -163,7 +166,7 @@ def _carries_on(conduct: Conduct, span: Span, station: int, since: Times) -> Mas
     waiting = conduct.waiting_at(person, since)
     stays = (waiting >= 0) & (waiting != station) & ("enter" in conduct.records)
     stays &= since < span.end
-    return stays | bound.elsewhere.any(person, since, span.end)
+    return np.logical_or(stays, bound.elsewhere.any(person, since, span.end))
 
 
 def _ignores(conduct: Conduct, span: Span, since: Times) -> Mask:
@@ -174,5 +177,5 @@ def _ignores(conduct: Conduct, span: Span, since: Times) -> Mask:
     still &= conduct.waiting_at(person, end) < 0
     # Someone who reacted earlier may simply be getting ready.
     still &= (conduct.reactions.last(person, since)[0] < 0) | (end - since >= LONGEST_DELAY)
-    logged = "enter" in conduct.records and conduct.visits.last(person, end)[1] >= 0
+    logged = "enter" in conduct.records and conduct.visits.last(person, since + LAG)[1] >= 0
     return np.asarray(still & logged & (end - since >= needed))

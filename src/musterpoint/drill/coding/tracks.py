@@ -49,6 +49,11 @@ class Track:
         found = (self._person[at] == person) & (self._time[at] < np.asarray(before))
         return np.where(found, self._time[at], np.inf)
 
+    def next_value(self, person: People, time: ArrayLike) -> People:
+        """The value of each person's first event from `time` on; -1 if there is none."""
+        at = np.searchsorted(self._keys, _keys(person, time))
+        return np.where(self._person[at] == person, self._value[at], -1)
+
     def any(self, person: People, time: ArrayLike, before: ArrayLike) -> Mask:
         return self.next(person, time, before) < np.inf
 

@@ -61,7 +61,7 @@ _EVENT_SPELLINGS = {
     "muster": "mustered",
 }
 _COLUMN_SPELLINGS = {
-    "run": "runid drill drillid session sessionid",
+    "run": "runid drill drillid session sessionid trial exercise",
     "time": "times timesec timeseconds seconds timestamp datetime",
     "participant": "participantid person agent trainee",
     "event": "eventtype",

@@ -5,10 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from musterpoint.common import limits
-from musterpoint.common.errors import LimitError
+from musterpoint.common.errors import InputError, LimitError
 from musterpoint.drill.logs.events import PERSONAL, Kind
 from musterpoint.drill.logs.log import Log
 from musterpoint.drill.scenario import SCENARIOS, load_scenario
+
+_FEWEST_STEPS = 3
+_STEP_SECONDS = (0.01, 900.0)
 
 
 def members(log: Log, runs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -19,6 +22,27 @@ def members(log: Log, runs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         raise LimitError(f"over {limits.LOG_EVENTS:,} signals reach people in all", log.source)
     entry = np.repeat(np.arange(len(runs)), counts)
     return entry, np.arange(len(entry)) + (first - np.cumsum(counts) + counts)[entry]
+
+
+def check_pace(log: Log) -> None:
+    """Refuse times that are plainly in another unit, since nobody walks at such a pace."""
+    rows = _visits(log)
+    gaps = np.diff(log.time[rows])[np.diff(log.person[rows]) == 0]
+    if log.simulated or len(gaps := gaps[gaps > 0]) < _FEWEST_STEPS:
+        return
+    if (usual := float(np.median(gaps))) < _STEP_SECONDS[0]:
+        cause = "if they are a spreadsheet's day numbers, format them as dates and times"
+    elif usual > _STEP_SECONDS[1]:
+        cause = "if they are milliseconds, divide them by 1000"
+    else:
+        return
+    message = f"read as seconds, the times put {usual:.3g} s between one area and the next"
+    raise InputError(f"{message}; {cause}", log.source)
+
+
+def _visits(log: Log) -> np.ndarray:
+    rows = np.flatnonzero(log.kind == Kind.ENTER)
+    return rows[np.lexsort((log.time[rows], log.person[rows]))]
 
 
 def split_sessions(log: Log) -> Log:
@@ -44,8 +68,7 @@ def split_sessions(log: Log) -> Log:
 
 def on_built_in_deck(log: Log) -> Log:
     """A log that names no deck gets a built-in one if each of its steps is a way of that deck."""
-    rows = np.flatnonzero(log.kind == Kind.ENTER)
-    rows = rows[np.lexsort((log.time[rows], log.person[rows]))]
+    rows = _visits(log)
     for name in SCENARIOS:
         scenario = load_scenario(name)
         deck = scenario.deck

@@ -15,7 +15,7 @@ from musterpoint.common.files import PathLike, decode, read_bytes
 from musterpoint.drill.deck import Deck
 from musterpoint.drill.logs import events
 from musterpoint.drill.logs.events import SECTIONS, Event, Kind, fold
-from musterpoint.drill.logs.foreign import on_built_in_deck, split_sessions
+from musterpoint.drill.logs.foreign import check_pace, on_built_in_deck, split_sessions
 from musterpoint.drill.logs.log import Log
 from musterpoint.drill.logs.setup import Setup, read_setup
 from musterpoint.drill.logs.times import read_times
@@ -51,9 +51,15 @@ def read_log(
     log = split_sessions(rows.log(setup))
     if not log.names:
         raise InputError("no event here is about a participant", source.source)
+    check_pace(log)
     if log.deck and (strange := log.areas[len(log.deck.areas) :]):
         warn(f"routes are not followed through {listing(strange)}: not on the deck", log.source)
-    return log if log.deck else on_built_in_deck(log)
+    log = log if log.deck else on_built_in_deck(log)
+    if not log.deck and log.areas:
+        warn(
+            "with no deck, an intention shows only on arrival; give one with --scenario", log.source
+        )
+    return log
 
 
 def log_of_events(
@@ -93,7 +99,7 @@ class _Rows:
         if (row := _first(kind < 0)) is not None:
             raise _unknown(texts[codes[row]], "event", known, self.place(row, "event"))
         setup = np.flatnonzero(kind == _SETUP).tolist()
-        subjects = self.text("subject").gather(setup) if setup else []
+        subjects = self.text("subject").gather(setup).to_list() if setup else []
         self.setup = [
             (text or "", self.place(row, "subject"))
             for row, text in zip(setup, subjects, strict=True)

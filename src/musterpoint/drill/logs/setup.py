@@ -38,7 +38,7 @@ def setup_rows(log: Log) -> Iterator[str]:
         deck = log.deck.to_data()
         pieces += [{key: [part]} for key in DECK_KEYS for part in deck[key]]
         pieces.append({"threats": deck["threats"]})
-    return (json.dumps(piece, ensure_ascii=False) for piece in pieces)
+    return (json.dumps(piece, ensure_ascii=False, separators=(",", ":")) for piece in pieces)
 
 
 def read_setup(
@@ -66,7 +66,7 @@ def read_setup(
     if site is None and isinstance(table.raw("site", None), dict):
         site = site_from(table.table("site"))
     elif site is None:
-        site = load_site(table.choice("site", SITES, None) or (scenario and scenario.site))
+        site = load_site(table.choice("site", SITES, None) or (scenario.site if scenario else None))
     if deck is None and any(key in merged for key in DECK_KEYS):
         parts = {key: merged[key] for key in (*DECK_KEYS, "threats") if key in merged}
         deck = deck_from(Table(parts, table.source), site)

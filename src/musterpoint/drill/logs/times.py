@@ -111,7 +111,7 @@ def _offset(zone: str) -> int:
 def _with_dates(
     seconds: NDArray[np.float64], dates: pl.Series, run: NDArray[np.int32], refuse: Refuse
 ) -> NDArray[np.float64]:
-    """Day and month may come in either order, so long as it changes no interval within a run."""
+    """Day and month may come in either order, so long as that leaves one set of intervals."""
     dates = dates.str.replace_all(r"[/.]", "-")
     year_first = dates.str.contains(r"^\d{4}").all()
     year = "%Y" if dates.str.contains(r"\d{4}$").all() else "%y"
@@ -122,5 +122,7 @@ def _with_dates(
     readings = [
         _since_start(d.to_numpy() * _DAY + seconds, run) for d in days if not d.null_count()
     ]
+    # No drill lasts the month that the wrong order would put between two days.
+    readings = [one for one in readings if one.max() < 7 * _DAY] or readings
     refuse(readings[0] != readings[-1], "day and month are ambiguous in {}; write 2031-03-04")
     return readings[0]

@@ -142,7 +142,9 @@ class Drills:
             atom: np.concatenate([batch.observations[atom] for batch in batches])
             for atom in batches[0].observations
         }
-        extras = about.with_columns(source=pl.lit("simulated")).cast(pl.String)
+        extras = about.with_columns(site=pl.lit(site.name), source=pl.lit("simulated")).cast(
+            pl.String
+        )
         self.observations = Sheet.of(names, columns, Vocabulary(site), extras=extras)
         station = pl.Series([None, *site.stations], dtype=pl.String).gather(joined("station") + 1)
         called = site.alarms[self.scenario.openings[-1].alarm or ""].station

@@ -181,7 +181,8 @@ class Walkers:
                 self._think(self.crew.send(self.clock[near], "threat", name, near))
 
     def _at_goal(self, who: Indices) -> NDArray[np.bool_]:
-        return (self.goal[who] >= 0) & (self.terrain.station_in[self.area[who]] == self.goal[who])
+        here = self.terrain.station_in[self.area[who]]
+        return np.equal(here, self.goal[who]) & (here >= 0)
 
     def _check_station(self, who: Indices) -> None:
         if self.called >= 0:
