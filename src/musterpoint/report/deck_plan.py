@@ -1,0 +1,117 @@
+"""A deck plan as SVG, for the debrief and the live view."""
+
+import math
+import textwrap
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from markupsafe import Markup
+
+from musterpoint.drill.deck import Area, Deck, Point
+from musterpoint.report.pages import render
+
+WIDTH = 1000.0
+_MARGIN, _GAP, _HEADING = 6.0, 28.0, 24.0
+_TALLEST_LEVEL = 520.0
+_LETTER = 0.56  # of the font size
+
+
+class Label(NamedTuple):
+    x: float
+    y: float
+    size: int
+    lines: list[str]
+
+
+class DeckPlan:
+    """The levels of a deck laid out in rows, in a drawing `width` by `height` units.
+
+    A point (x, y) on level i, in metres, is drawn at `offsets[i] + scale * (x, y)`.
+    """
+
+    def __init__(self, deck: Deck) -> None:
+        self.deck = deck
+        self._levels = {level.name: number for number, level in enumerate(deck.levels)}
+        corners = [list(level.outline) for level in deck.levels]
+        for area in deck.areas:
+            corners[self._levels[area.level]] += (*area.shape, area.at)
+        left, top, right, bottom = _bounds(point for level in corners for point in level)
+        wide, tall = max(right - left, 1.0), max(bottom - top, 1.0)
+        across = 1 if wide > 3 * tall else min(len(deck.levels), 2 if wide > tall else 3)
+        room = (WIDTH - 2 * _MARGIN - (across - 1) * _GAP) / across
+        self.scale = min(room / wide, _TALLEST_LEVEL / tall)
+        inset = (room - wide * self.scale) / 2
+        pitch = _HEADING + tall * self.scale + _MARGIN
+        self.offsets: tuple[Point, ...] = tuple(
+            (
+                _MARGIN + number % across * (room + _GAP) + inset - left * self.scale,
+                _HEADING + number // across * pitch - top * self.scale,
+            )
+            for number in range(len(deck.levels))
+        )
+        self.width, self.height = WIDTH, round(math.ceil(len(deck.levels) / across) * pitch, 1)
+        self._corner = left, top
+
+    def point(self, level: str, at: Point) -> Point:
+        x, y = self.offsets[self._levels[level]]
+        return round(x + self.scale * at[0], 1), round(y + self.scale * at[1], 1)
+
+    def centre(self, area: Area) -> Point:
+        """Where people in this area are drawn."""
+        return self.point(area.level, area.at)
+
+    def strokes(self, route: Sequence[str]) -> list[list[Point]]:
+        """A walk through areas, as one line for each stretch on one level of the plan."""
+        strokes: list[list[Point]] = []
+        for last, area in pairwise([None, *map(self.deck.area, route)]):
+            if area and last and last.level == area.level:
+                door = self.point(area.level, self.deck.door(last.name, area.name))
+                strokes[-1] += (door, self.centre(area))
+            elif area:
+                strokes.append([self.centre(area)])
+        return strokes
+
+    def svg(self, name: str = "deck") -> Markup:
+        """SVG elements, to go inside an `<svg viewBox="0 0 width height">`.
+
+        The group `#name` is the plan. `#name-threat-N`, with a `data-threat` attribute, hatches
+        the areas of the deck's Nth threat; it is only defined, and a `<use>` shows it.
+        """
+        return Markup(render("deck-plan.svg", plan=self, deck=self.deck, name=name))
+
+    def polygon(self, level: str, shape: Iterable[Point]) -> str:
+        return points(self.point(level, corner) for corner in shape)
+
+    def heading(self, level: str) -> Point:
+        x, y = self.point(level, self._corner)
+        return x, y - 8
+
+    def doors(self) -> Iterable[Point]:
+        for way in self.deck.ways:
+            one, other = (self.deck.areas[self.deck.index[name]] for name in way.between)
+            if one.level == other.level:
+                yield self.point(one.level, way.door)
+
+    def label(self, area: Area) -> Label | None:
+        """The area's label at the largest size that fits, clear of where people walk if it can."""
+        left, top, right, bottom = _bounds(self.point(area.level, p) for p in area.shape)
+        x, y = self.centre(area)
+        for size in (13, 11, 9, 7):
+            letters = int((right - left - 3) / (size * _LETTER))
+            lines = textwrap.wrap(area.label, max(letters, 1), break_long_words=False)
+            need = len(lines) * size * 1.1
+            if lines and max(map(len, lines)) <= letters and need <= bottom - top:
+                first = top + size + 1 if y - top >= need else y - need / 2 + size
+                return Label(x, round(first, 1), size, lines)
+        return None
+
+
+def points(line: Iterable[Point]) -> str:
+    """The `points` attribute of a polygon or polyline."""
+    return " ".join(f"{x:g},{y:g}" for x, y in line)
+
+
+def _bounds(corners: Iterable[Point]) -> tuple[float, float, float, float]:
+    xs, ys = zip(*corners, strict=True)
+    return min(xs), min(ys), max(xs), max(ys)
