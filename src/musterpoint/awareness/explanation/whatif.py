@@ -19,7 +19,7 @@ from musterpoint.mln import FALSE, UNOBSERVED, Atom
 
 Changes = str | Iterable[str] | Mapping[str, bool | None]
 
-_SETTING = re.compile(r"([^=]+)=(?:\s*+([^\s,;=]++)(?!\s*\())?[\s,;]*")
+_SETTING = re.compile(r"([^=]+)=(?:\s*+([^\s,;=(]++)(?!\s*\())?[\s,;]*")
 
 
 def explain(

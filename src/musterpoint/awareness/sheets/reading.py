@@ -21,6 +21,8 @@ Blanks: TypeAlias = Literal["unobserved", "false"] | None
 SheetSource: TypeAlias = Union[TableSource, Table, Sheet]  # noqa: UP007
 
 _BLANK = -1
+# A comment mark, a rule of punctuation, "Source: ...", or a sentence.
+_REMARK = r"^(#|//|\*)\s|^```|^[[:punct:] ]{3,}$|: |(\S+ ){5}"
 
 
 def read_sheet(
@@ -60,14 +62,17 @@ def read_sheet(
 
 
 def _without_remarks(table: Table, layout: Layout) -> Table:
-    """Drop lines such as "# second shift", unless they hold observations too."""
-    remark = table.column(0).str.contains(r"^(#|//)\s").fill_null(False)
+    """Drop lines such as "# second shift" or a footnote, unless they hold observations too."""
+    remark = table.column(0).str.contains(_REMARK).fill_null(False)
     if not remark.any():
         return table
     for column in layout.atoms.values():
         texts, codes = table.distinct(column)
         silent = np.array([text is None or cell_value(text) is None for text in texts])
         remark &= pl.Series(silent[codes])
+    if remark.any():
+        rows = listing(table.row_numbers[remark.to_numpy()])
+        warn(f"skipped what looks like a remark and not a person, in row {rows}", table.source)
     return table.filter(~remark.to_numpy())
 
 
