@@ -43,7 +43,7 @@ METHOD_FLAGS = {
     "-a": Flag(bool, "Find the most probable state; write each atom with 1 or 0."),
     "-m": Flag(bool, "Find the most probable state; write the true atoms."),
     "--method": Flag(str, "Force exact, mcsat, gibbs or bp on every component."),
-    "--precision": Flag(number, "Sample until standard errors are below this (0.01)."),
+    "--precision": Flag(number, "Sample until 99% of standard errors are within this (0.01)."),
     "-maxSeconds": Flag(number, "Time budget (for sampling, about 10 s of one core)."),
     "-maxSteps": Flag(int, "Steps for each chain, in place of a precision; most -bp iterations."),
     "-minSteps": Flag(int, "Least steps for each chain (200)."),

@@ -17,9 +17,10 @@ class Settings:
     """By default each component is solved exactly if affordable, and otherwise sampled.
 
     `fallback` chooses what the too-large components get, and `method` forces one method on all.
-    Sampling stops when every standard error is below `precision`, or after `max_seconds`. Without
-    that, the budget is about 10 s of one core, counted in operations so that a seed gives one
-    result. With `max_steps`, each chain takes that many steps instead of aiming at a precision.
+    Sampling stops when 99% of the standard errors are within `precision` and all within three
+    times that, or after `max_seconds`. By default the budget is about 10 s of one core, counted
+    in operations so that a seed gives one result.
+    With `max_steps`, each chain takes that many steps instead of aiming at a precision.
     `memory` is the budget for grounding, in bytes.
     """
 

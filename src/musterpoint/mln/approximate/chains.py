@@ -19,7 +19,7 @@ Sampler = Literal["gibbs", "mcsat"]
 
 # Python gets control back this often, to show progress and to answer Ctrl-C.
 _SECONDS_A_CALL = 0.1
-_USES_A_MOVE = 40
+_USES_A_MOVE = 25
 _LITERALS_A_SWEEP = 6
 
 

@@ -75,15 +75,19 @@ def sample(
             sizes = [a + b for a, b in zip(sizes[::2], sizes[1::2], strict=True)]
             length *= 2
         result = _summary(np.array(sums), np.array(sizes))
-        share = (settings.precision / result.errors.max(initial=1e-12)) ** 2 * (
-            not settings.max_steps
-        )
+        share = 0.0 if settings.max_steps else (settings.precision / _precision(result.errors)) ** 2
         if result.steps >= most:
             return result._replace(stop="steps")
         if share >= 1 and result.steps >= settings.min_steps:
             return result._replace(stop="precision")
         if spent() >= 1 or (chains.work > settings.work and result.steps >= settings.min_steps):
             return result._replace(stop="time")
+
+
+def _precision(errors: Floats) -> float:
+    """What 99% of the errors are within, and all are within three times of."""
+    errors = np.append(errors, 1e-12)
+    return max(float(np.quantile(errors, 0.99, method="higher")), errors.max() / 3)
 
 
 def _summary(sums: Floats, sizes: Ints) -> Sampled:

@@ -5,13 +5,13 @@ import time
 import numpy as np
 
 from musterpoint.common import limits
-from musterpoint.mln.approximate.chains import Chains
+from musterpoint.mln.approximate.chains import Chains, counter_of
 from musterpoint.mln.arrays import Floats, Ints
 from musterpoint.mln.network import Network
 from musterpoint.mln.progress import Progress
 from musterpoint.mln.settings import Settings
 
-_LEAST_STEPS, _MOST_STEPS, _WORK = 200, 5_000, 1e8
+_LEAST_STEPS, _MOST_STEPS, _WORK = 200, 2_000, 1e8
 _FROZEN_BETA, _FROZEN_STEPS = 1e12, 10
 
 
@@ -24,26 +24,22 @@ def search(network: Network, settings: Settings, seconds: float, progress: Progr
     steps = int(np.clip(_WORK / work, _LEAST_STEPS, _MOST_STEPS))
     if settings.search_visits:
         steps = min(settings.search_visits // len(network.sizes) + 1, limits.WARM_UP_STEPS)
-    best, least = chains.states[0], np.full(network.component.max() + 1, np.inf)
     soft = np.where(network.hard, 0, network.weights)
-
-    def keep_best() -> bool:
-        for state in chains.states:
-            wrong = network.violated(state) == (soft > 0)
-            costs = np.bincount(network.clause_component, np.abs(soft) * wrong, len(least))
-            better = (costs < least)[network.component]
-            best[better] = state[better]
-            np.minimum(least, costs, out=least)
-        return bool(least.sum() <= settings.target_cost)
-
     for done in chains.steps(_schedule(soft, steps)):
         progress("Searching", done / steps)
-        if time.monotonic() > deadline or (settings.target_cost > 0 and keep_best()):
+        if settings.target_cost > 0:
+            for state in chains.states:
+                if network.cost(state) <= settings.target_cost:
+                    return np.asarray(state)
+        if time.monotonic() > deadline:
             break
     for _ in chains.steps(np.full(_FROZEN_STEPS, _FROZEN_BETA)):
         progress("Searching", 1.0)
-    keep_best()
-    return best
+    costs = np.zeros((settings.chains, 1, network.component.max() + 1))
+    counter = counter_of(np.arange(len(soft)), network.clause_component, soft)
+    list(chains.steps(np.full(1, _FROZEN_BETA), counter, costs))
+    winner = costs[:, 0].argmin(axis=0)[network.component]
+    return np.take_along_axis(chains.states, winner[None], axis=0).reshape(-1)
 
 
 def _schedule(weights: Floats, steps: int) -> Floats:

@@ -20,7 +20,7 @@ MOST_IN_BLOCK = 24
 
 
 class Graph(NamedTuple):
-    """A network's structure, with the counted clauses that use each literal and each slot's pairs."""
+    """A network's structure, with each literal's counted clauses and each slot's pairs."""
 
     offsets: Array
     owner: Array

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from musterpoint.mln.arrays import (
+    Bools,
     Floats,
     Ints,
     by_length,
@@ -70,6 +71,15 @@ def eliminate(network: Network, budget: Floats) -> Elimination:
             np.append(neighbour[kept], more[1]),
         )
     return Elimination(level, variable, neighbour, cells)
+
+
+def too_dense(network: Network, budget: Floats) -> Bools:
+    """Components that cannot meet their budget, judged quickly from one edge a clause."""
+    count = len(network.sizes)
+    first = network.literal_variable[network.starts[:-1]]
+    last = network.literal_variable[network.starts[1:] - 1]
+    edges = distinct((first * count + last)[first != last]) // max(count, 1)
+    return _least_cells(network.component, np.repeat(edges, 2), len(budget)) > budget
 
 
 def _pairs(starts: Ints, members: Ints, count: int) -> Ints:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from musterpoint.mln.arrays import Array, Bools, Ints, add_up, owners, spans, starts_of
-from musterpoint.mln.exact.elimination import eliminate
+from musterpoint.mln.exact.elimination import eliminate, too_dense
 from musterpoint.mln.exact.tree import Solution, Tree
 from musterpoint.mln.network import Network, Part
 from musterpoint.mln.progress import Progress, silent
@@ -46,6 +46,7 @@ class ExactPlan:
             network.clause_component, long * network.lengths, len(variables)
         )
         hopeless = long_literals > _LONG_LITERALS_A_VARIABLE * variables + 500
+        hopeless |= too_dense(network, budget.component + _CELLS_A_VARIABLE * variables + 0.0)
         outer = network.part(~hopeless[network.component])
         self._outer = outer
         self._short = short = _shortened(outer.network, long[outer.clauses])

@@ -128,9 +128,11 @@ class Join:
     ) -> tuple[Columns, Condition | None, float | None]:
         """Choose the step that should grow the table least."""
         uses = Counter(name for condition in pending for name in condition.variables)
+        # These can be counted without being listed, once the rest of their condition is bound.
+        countable = {v for c in pending if c.failing for v in c.variables if uses[v] == 1}
+        countable -= self._keep
         for condition in pending:
-            loose = condition.variables - bound
-            if condition.failing and all(uses[v] == 1 and v not in self._keep for v in loose):
+            if condition.failing and (loose := condition.variables - bound) <= countable:
                 out_of = math.prod(float(self._sizes[name]) for name in loose)
                 return condition.failing(), condition, out_of
 
@@ -139,8 +141,9 @@ class Join:
             return _rows(condition.passing or {}) / shared
 
         relation = min((c for c in pending if c.passing), key=growth, default=None)
-        last = {name for c in pending if len(c.variables - bound) == 1 for name in c.variables}
-        free = [v for v in self._sizes if v not in bound and (v in uses or v in self._keep)]
+        listed = bound | countable
+        last = {name for c in pending if len(c.variables - listed) == 1 for name in c.variables}
+        free = [v for v in self._sizes if v not in listed and (v in uses or v in self._keep)]
         if relation is not None and relation.passing:
             free = [name for name in free if name in last and self._sizes[name] < growth(relation)]
             if not free:

@@ -62,7 +62,7 @@ def maximise(
     iterations = 0
     while True:
         gradient = slope.gradient[free] - precision * (weights - mean)[free]
-        inverse = _inverse(slope.curvature()[np.ix_(free, free)] + np.diag(precision))
+        inverse = uphill_inverse(slope.curvature()[np.ix_(free, free)] + np.diag(precision))
         step = inverse @ gradient
         gain = float(gradient @ step)
         converged = gain <= _TOLERANCE + 1e-14 * abs(objective)
@@ -86,7 +86,7 @@ def maximise(
     return Fit(weights, covariance, objective, converged, iterations)
 
 
-def _inverse(curvature: Floats) -> Floats:
+def uphill_inverse(curvature: Floats) -> Floats:
     """Missing labels can make the surface a saddle; taking sizes alone keeps the step uphill."""
     scale = np.sqrt(np.maximum(np.abs(np.diag(curvature)), 1e-12))
     sizes, axes = np.linalg.eigh(curvature / np.outer(scale, scale))

@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import chain
 
 import numpy as np
 
@@ -22,16 +23,16 @@ from musterpoint.mln.syntax.tokens import (
 _CONSTANT = rf"[ \t]*+(?:[A-Z][\w'-]*+|{STRING}|0|-?[1-9][0-9]{{0,17}}+)[ \t]*+"
 _PLAIN = rf"[ \t]*+(?:[!?]?{NAME}\({_CONSTANT}(?:,{_CONSTANT})*+\)[ \t]*+)?"
 _OTHER_LINE = re.compile(rf"\n(?!{_PLAIN}\n)([^\n]++)")
-# Stands between entries that share a line. No carriage return is left in the text by then.
-_BETWEEN = "\r"
-_WORD = re.compile(rf"[^\s(),\"]++|[\n\r]|{STRING}")
+# Words that stand for the end of a line, and between entries that share one.
+_END, _BETWEEN = ".", ";"
 _STRING_OR_COMMENT = re.compile(rf"{STRING}|{COMMENT}|/\*(?s:.*)")
 _STATES = {"!": FALSE, "?": UNKNOWN}
 
 
 def read_evidence(model: Model, *paths: PathLike) -> Evidence:
     """Read one database from one or more `.db` files."""
-    return Evidence.joined(parse_evidence(model, read_text(p), os.fspath(p)) for p in paths)
+    parts = [parse_evidence(model, read_text(path), os.fspath(path)) for path in paths]
+    return parts[0] if len(parts) == 1 else Evidence.joined(parts)
 
 
 def parse_evidence(model: Model, text: str, source: str = "evidence") -> Evidence:
@@ -40,8 +41,10 @@ def parse_evidence(model: Model, text: str, source: str = "evidence") -> Evidenc
     if "/" in text:
         text = _STRING_OR_COMMENT.sub(_blank_comment, text)
     text = f"\n{text}\n"
-    words = _WORD.findall(_plain(model, text, source))
-    vocabulary = {word: code for code, word in enumerate(dict.fromkeys(["\n", _BETWEEN, *words]))}
+    words = _words(_plain(model, text, source))
+    vocabulary = {
+        word: code for code, word in enumerate(dict.fromkeys(chain([_END, _BETWEEN], words)))
+    }
     codes = np.fromiter(map(vocabulary.__getitem__, words), np.int64, len(words))
     names = tuple(vocabulary)
     breaks = np.flatnonzero(codes <= 1)
@@ -67,6 +70,17 @@ def parse_evidence(model: Model, text: str, source: str = "evidence") -> Evidenc
     return Evidence(names, facts, ((source, 0),))
 
 
+def _words(text: str) -> list[str]:
+    """The predicates, constants and line ends of plain text. Splitting beats a pattern here."""
+    pieces = text.split('"')
+    outside = '"'.join(pieces[::2]).replace("\n", f" {_END} ")
+    words = outside.replace("(", " ").replace(")", " ").replace(",", " ").split()
+    if len(pieces) == 1:
+        return words
+    quoted = iter(pieces[1::2])
+    return [f'"{next(quoted)}"' if word == '"' else word for word in words]
+
+
 def _blank_comment(match: re.Match[str]) -> str:
     word = match[0]
     if word[0] == '"' or (word.startswith("/*") and not word[2:].endswith("*/")):
@@ -82,7 +96,7 @@ def _plain(model: Model, text: str, source: str) -> str:
         nonlocal line, counted
         line += text.count("\n", counted, match.end())
         counted = match.end()
-        return "\n" + _BETWEEN.join(_read_line(model, match[1], source, line))
+        return "\n" + f" {_BETWEEN} ".join(_read_line(model, match[1], source, line))
 
     return _OTHER_LINE.sub(rewrite, text)
 

@@ -1,0 +1,129 @@
+"""`infer` beside Alchemy's: our own rules, and the public workloads listed in `runs.tsv`."""
+
+import csv
+import math
+import os
+import shlex
+import shutil
+import statistics
+from contextlib import chdir
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import MUSTERPOINT, Row, Setting, ours, run
+from benchmarks.people import QUERIES, write_people
+from musterpoint import mln
+from musterpoint.cli.alchemy import parse_flags
+from musterpoint.cli.infer import FLAGS
+from musterpoint.mln.inference import solve
+from musterpoint.mln.inference.problem import pose
+from musterpoint.mln.progress import silent
+
+SLOW_SECONDS = 10
+REFERENCE = ["-maxSteps", 10_000, "-numChains", 16, "-burnMaxSteps", 1000, "-seed", 1]
+
+
+def rows(setting: Setting):
+    yield from _people(setting)
+    if setting.corpus:
+        yield from _corpus(setting)
+
+
+def _table(path: Path) -> dict[str, float]:
+    pairs = (line.rsplit(" ", 1) for line in path.read_text().splitlines())
+    return {atom: float(value) for atom, value in pairs}
+
+
+def _error(path: Path, reference: Path) -> float:
+    found = _table(path)
+    return statistics.fmean(abs(found[atom] - value) for atom, value in _table(reference).items())
+
+
+def _cost(words: list[str], folder: Path, result: Path) -> float:
+    """The cost of a result file's state, with any atoms that it leaves out set at their best."""
+    flags = parse_flags(words, FLAGS)
+    with chdir(folder):
+        model = mln.read_model(*flags["-i"])
+        evidence = mln.read_evidence(model, *flags["-e"])
+    problem = pose(model, evidence, flags["-q"], flags.get("-ow", ()), flags.get("-cw", ()))
+    values = _table(result)
+    fixed = 2 * problem.slots + np.array([values[name] for name in problem.names], int)
+    fixed = fixed[problem.slots >= 0]
+    clamped = problem.network.extended(np.ones(len(fixed), int), fixed, np.inf)
+    return problem.network.cost(solve.best_state(clamped, mln.Settings(), silent)[0])
+
+
+def _people(setting: Setting):
+    for count, target in ((10_000, 100), (100_000, None)):
+        model, database = write_people(setting.scratch, count, seed=count)
+        words = ["-i", model, "-e", database, "-q", QUERIES, "-r"]
+        own = ours("infer", *words, setting.scratch / "ours")
+        peer, met = "", None
+        if setting.alchemy and target:
+            command = [setting.alchemy / "infer", *words, setting.scratch / "theirs", "-bp"]
+            theirs = run(command, limit=setting.peer_seconds)
+            peer = f"Alchemy `-bp` {theirs}; {theirs.seconds / own.seconds:.0f} times"
+            met = theirs.seconds >= target * own.seconds and own.output.count("\n") == 1
+        goal = f"{target} times, exact" if target else ""
+        yield Row(f"the article's rules, {count:,} people", f"{own}; exact", peer, goal, met)
+
+
+def _corpus(setting: Setting):
+    with open(setting.corpus / "runs.tsv", newline="") as file:
+        lines = [line for line in csv.DictReader(file, delimiter="\t")]
+    ratios = []
+    for line in lines:
+        program, *words = shlex.split(line["arguments"])
+        if program == "infer":
+            listed = line["alchemy_seconds"].lstrip(">")
+            runs = listed[0].isdigit()
+            slow = runs and float(listed) > SLOW_SECONDS
+            row, ratio = _compare(setting, line["case"], words, runs, slow)
+            ratios += [ratio] * (slow and bool(setting.alchemy))
+            yield row
+    if ratios:
+        mean = math.exp(statistics.fmean(map(math.log, ratios)))
+        yield Row(
+            f"geometric mean of the {len(ratios)} slow runs",
+            f"{mean:.0f} times",
+            "",
+            "20 times",
+            mean >= 20,
+        )
+
+
+def _compare(setting: Setting, case: str, words: list[str], with_peer: bool, slow: bool):
+    folder, scratch = setting.corpus / case, setting.scratch
+    searching = "-a" in words
+    default = ["infer", *(word for word in words if word != "-ms"), "-r"]
+    own = ours(*default, scratch / "ours", cwd=folder)
+    exact = own.output.startswith("Exact") and own.output.count("component") == 1
+    text, peer, ratio, met = f"{own}{'; exact' * exact}", "", 0.0, None
+    if slow and not exact:
+        again = [MUSTERPOINT, *default, scratch / "again"]
+        shutil.rmtree(scratch / "cache", ignore_errors=True)
+        cold = run(again, folder, env={"NUMBA_CACHE_DIR": str(scratch / "cache")})
+        single = run(["taskset", "-c", min(os.sched_getaffinity(0)), *again], folder)
+        text += f"; cold {cold.seconds:.1f} s; one core {single.seconds:.2f} s"
+        if not searching:
+            text += f"; with `-ms` {run([*again, '-ms'], folder).seconds:.2f} s"
+    if setting.alchemy and with_peer:
+        command = [setting.alchemy / "infer", *words, "-r", scratch / "theirs"]
+        theirs = run(command, folder, setting.peer_seconds)
+        ratio = theirs.seconds / own.seconds
+        peer = f"Alchemy {theirs}; {ratio:.{2 if ratio < 5 else 0}f} times"
+        better = True
+        if not theirs.stopped:
+            results = scratch / "ours", scratch / "theirs"
+            if searching:
+                scores = [_cost(words, folder, result) for result in results]
+            else:
+                ours(*default, scratch / "reference", *REFERENCE, cwd=folder, repeats=1)
+                scores = [_error(result, scratch / "reference") for result in results]
+            form = "; cost {:.7g}" if searching else "; mean error {:.2g}"
+            text, peer = text + form.format(scores[0]), peer + form.format(scores[1])
+            better = scores[0] <= scores[1] + 1e-9
+        met = better and (ratio >= 5 or not slow) and own.megabytes <= 1500
+    goal = ("5 times, " * slow + "no worse") * bool(peer)
+    return Row(f"{case}, {'MAP' if searching else 'marginals'}", text, peer, goal, met), ratio
