@@ -1,5 +1,6 @@
 """The `musterpoint` command. A subcommand's module is imported only when it is called."""
 
+import gc
 import os
 import signal
 import sys
@@ -74,4 +75,9 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Leave through the clean-up of scratch files and workers.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
-    cli(prog_name="musterpoint")
+    # Imports and parsing make many objects and few cycles, so frequent collections only cost.
+    gc.set_threshold(100_000)
+    try:
+        cli(prog_name="musterpoint")
+    finally:
+        gc.freeze()
