@@ -76,7 +76,8 @@ def test_intention_comes_from_the_route_taken():
 
 
 def test_passing_the_lifeboat_on_the_secondary_route_is_no_intention_to_reach_it():
-    areas = ["CABIN_16", "C_CORRIDOR_4", "EXTERNAL_STAIRS_C", "EXTERNAL_STAIRS_A", "WALKWAY_EAST", "WALKWAY_MIDDLE", "WALKWAY_WEST", "A_EXIT", "A_LOBBY", "A_CORRIDOR", "MESSHALL"]
+    path = "CABIN_16 C_CORRIDOR_4 EXTERNAL_STAIRS_C EXTERNAL_STAIRS_A WALKWAY_EAST WALKWAY_MIDDLE"
+    areas = f"{path} WALKWAY_WEST A_EXIT A_LOBBY A_CORRIDOR MESSHALL".split()
     found = cues(story(",".join(f"{n * 20} enter {area}" for n, area in enumerate(areas))))
     assert (found["HITR(MESSHALL,T0)"], found["HITR(LIFEBOAT,T0)"]) == (1, None)
 

@@ -166,7 +166,7 @@ def _carries_on(conduct: Conduct, span: Span, station: int, since: Times) -> Mas
     waiting = conduct.waiting_at(person, since)
     stays = (waiting >= 0) & (waiting != station) & ("enter" in conduct.records)
     stays &= since < span.end
-    return np.logical_or(stays, bound.elsewhere.any(person, since, span.end))
+    return np.asarray(stays | bound.elsewhere.any(person, since, span.end))
 
 
 def _ignores(conduct: Conduct, span: Span, since: Times) -> Mask:

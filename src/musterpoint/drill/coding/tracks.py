@@ -24,8 +24,10 @@ class Track:
         keys = _keys(person, time)
         value = np.zeros(len(keys), np.intp) if value is None else value
         order = np.argsort(keys, kind="stable")
-        if (np.diff(keys[order]) == 0).any():
-            order = np.lexsort((value, keys))
+        # Events at one instant go by their value, so that the order of rows changes nothing.
+        same = np.diff(keys[order], prepend=-1, append=-1) == 0
+        tied = same[1:] | same[:-1]
+        order[tied] = order[tied][np.lexsort((value[order[tied]], keys[order[tied]]))]
         self.person, self.time, self.value = person[order], time[order], value[order]
         self._keys = keys[order]
         # Position -1, which a search gives when it finds nothing, reads these.

@@ -1,6 +1,7 @@
 """JSON Lines as a table of text, so that both formats are checked alike."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,54 +10,65 @@ import polars as pl
 from musterpoint.awareness.tables import Table
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError, Place
-from musterpoint.drill.logs.events import is_log_header
+from musterpoint.drill.logs.events import fold, is_log_header
 
-_BLOCK = 50_000
+_BLOCK = 5_000
+# Numbers stay as written, like the cells of a CSV file.
+_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
 
 def read_json_lines(text: str, source: str) -> Table:
     if text.count("\n") > limits.LOG_EVENTS:
         raise LimitError(f"a log may hold up to {limits.LOG_EVENTS:,} events", source)
-    # Numbers stay as written, like the cells of a CSV file.
-    decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
     lines = text.split("\n" if "\n" in text else "\r")
-    numbers = [number for number, line in enumerate(lines, 1) if line and not line.isspace()]
-    if not numbers:
+    numbers = np.flatnonzero(np.fromiter(map(bool, map(str.strip, lines)), np.bool_)) + 1
+    if not len(numbers):
         raise InputError("there are no events here: it is empty", source)
     blocks = []
     for start in range(0, len(numbers), _BLOCK):
-        objects = []
-        for number in numbers[start : start + _BLOCK]:
-            line = lines[number - 1].strip()
-            try:
-                value, end = decoder.raw_decode(line)
-            except (ValueError, RecursionError):
-                value, end = None, 0
-            if type(value) is not dict or end < len(line):
-                raise InputError(
-                    "expected one whole JSON object on each line", Place(source, number)
+        block = numbers[start : start + _BLOCK].tolist()
+        texts = [lines[number - 1] for number in block]
+        if (objects := _objects(texts)) is None:
+            wrong = (n for n, line in zip(block, texts, strict=True) if _objects([line]) is None)
+            place = Place(source, next(wrong, block[0]))
+            raise InputError("expected one whole JSON object on each line", place)
+        columns = {"": pl.repeat(0, len(block), eager=True)}
+        for key in sorted(filter(is_log_header, set().union(*objects))):
+            values = [one.get(key) for one in objects]
+            if (column := _texts(values)) is None:
+                cells = zip(values, texts, block, strict=True)
+                column = pl.Series(
+                    [_cell(key, v, t, Place(source, n)) for v, t, n in cells], dtype=pl.String
                 )
-            if type(value.get("subject")) is dict:
-                value["subject"] = json.dumps(json.loads(line)["subject"])
-            objects.append(value)
-        keys = sorted(filter(is_log_header, set().union(*objects)))
-        columns = {key: _column(key, objects, numbers[start:], source) for key in keys}
-        blocks.append(pl.DataFrame({"": pl.repeat(0, len(objects), eager=True), **columns}))
-    cells = pl.concat(blocks, how="diagonal").drop("")
-    return Table(source, tuple(cells.columns), cells, np.array(numbers))
+            columns[key] = column
+        blocks.append(pl.DataFrame(columns))
+    frame = pl.concat(blocks, how="diagonal", rechunk=True).drop("")
+    return Table(source, tuple(frame.columns), frame, numbers)
 
 
-def _column(key: str, objects: list[dict[str, Any]], numbers: list[int], source: str) -> pl.Series:
-    values = [one.get(key) for one in objects]
-    if set(map(type, values)) <= {str, type(None)}:
-        try:
-            return pl.Series(values, dtype=pl.String)
-        except (UnicodeError, TypeError):
-            pass
-    wrong = next(
-        number
-        for number, value in zip(numbers, values, strict=False)
-        if value is not None
-        and (type(value) is not str or value.encode(errors="ignore").decode() != value)
-    )
-    raise InputError(f"{key} must be text or a number", Place(source, wrong))
+def _objects(lines: list[str]) -> list[dict[str, Any]] | None:
+    """Decoding many lines as one array is several times faster than one by one."""
+    try:
+        values: list[Any] = _DECODER.decode(f"[{','.join(lines)}]")
+    except (ValueError, RecursionError):
+        return None
+    return values if len(values) == len(lines) and set(map(type, values)) == {dict} else None
+
+
+def _texts(values: list[Any]) -> pl.Series | None:
+    if not set(map(type, values)) <= {str, type(None)}:
+        return None
+    try:
+        return pl.Series(values, dtype=pl.String)
+    except (UnicodeError, TypeError):
+        return None
+
+
+def _cell(key: str, value: Any, line: str, place: Place) -> str | None:
+    if type(value) is dict and fold(key) == "subject":
+        # A setup row may give its object unquoted. Its numbers are needed as numbers.
+        with suppress(ValueError, RecursionError):
+            return json.dumps(json.loads(line)[key])
+    if _texts([value]) is None:
+        raise InputError(f"{key} must be text or a number", place)
+    return None if value is None else str(value)
