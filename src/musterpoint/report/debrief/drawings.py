@@ -1,0 +1,123 @@
+"""The geometry of a person's timeline and route, and of a trend."""
+
+import math
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from musterpoint.awareness.site import Site
+from musterpoint.drill.deck import Point
+from musterpoint.report.debrief.findings import Person, Reading
+from musterpoint.report.deck_plan import DeckPlan, points
+
+_STEPS = (5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600)
+_LANE, _ARROW, _ARROW_EVERY = 3.0, 5.0, 70.0
+
+
+class Timeline:
+    """Positions in percent, from the drill's start until the person's last event."""
+
+    def __init__(self, person: Person) -> None:
+        self.start = person.phases[0].start or 0.0
+        times = [person.mustered_at, (person.phases[-1].sounded or 0.0) + 30]
+        for signal in (signal for reading in person.phases for signal in reading.signals):
+            times += signal.offered_at, signal.noticed_at, signal.acted_at
+        self.span = 1.06 * max(max(t for t in times if t is not None) - self.start, 1)
+        step = next((s for s in _STEPS if self.span / s <= 8), 3600 * math.ceil(self.span / 28800))
+        self.ticks = range(0, int(self.span * 0.98) + 1, step)
+
+    def __call__(self, time: float) -> float:
+        return round(min(max((time - self.start) / self.span, 0), 1) * 100, 1)
+
+    def curve(self, reading: Reading, field: str) -> str:
+        """The `d` of a stepped line through one field of the samples, in a box of 100 by 100."""
+        path, level = "", None
+        for sample in reading.samples:
+            value = getattr(sample, field)
+            value = min(value, sample.value) if field == "shown" else value
+            if not math.isnan(value) and (y := round(100 - 100 * value)) != level:
+                path += f"H{self(sample.time):g}V{y}" if path else f"M{self(sample.time):g} {y}"
+                level = y
+        return path and f"{path}H{self(reading.end or 0.0):g}"
+
+
+class Stop(NamedTuple):
+    """A numbered point of a route. `at` is None in an area that the plan lacks."""
+
+    time: float
+    text: str
+    place: str
+    threat: bool
+    at: Point | None
+
+
+class Route:
+    """A person's walk on a deck plan, or just its stops where there is none."""
+
+    def __init__(self, person: Person, site: Site, plan: DeckPlan | None) -> None:
+        areas = [visit.area for visit in person.route]
+        strokes = [_keep_right(one) for one in plan.strokes(areas)] if plan else []
+        self.lines = [points(stroke) for stroke in strokes]
+        self.arrows = "".join(arrow for stroke in strokes for arrow in _arrows(stroke))
+        seen = {s.subject for one in person.phases for s in one.signals if s.kind == "threat"}
+        self.threats = [n for n, t in enumerate(plan.deck.threats) if t in seen] if plan else []
+        self.stops: list[Stop] = []
+        times, crowd = [visit.time for visit in person.route], Counter[str]()
+        for time, text, threat in sorted(_events(person, site), key=lambda event: event[0]):
+            name = areas[max(bisect_right(times, time) - 1, 0)]
+            area, at = plan.deck.area(name) if plan else None, None
+            if plan and area:
+                x, y = plan.centre(area)
+                turn = crowd[name]
+                at = round(x + 21 * math.ceil(turn / 2) * (-1) ** (turn + 1), 1), y
+                crowd[name] += 1
+            self.stops.append(
+                Stop(time, text, (area.label or area.kind) if area else name, threat, at)
+            )
+
+
+def _events(person: Person, site: Site) -> Iterator[tuple[float, str, bool]]:
+    yield person.route[0].time, "started", False
+    for reading in person.phases:
+        if reading.alarm and (reading.sounded or 0.0) > person.route[0].time:
+            yield reading.sounded or 0.0, f"{site.wording(reading.alarm)} sounded", False
+        for signal in reading.signals:
+            if signal.kind == "threat" and signal.noticed_at is not None:
+                yield signal.noticed_at, f"saw {signal.wording}", True
+    if person.mustered_at is not None:
+        yield person.mustered_at, "mustered", False
+    elif len(person.route) > 1:
+        yield person.route[-1].time, "last seen", False
+
+
+def _keep_right(line: Sequence[Point]) -> list[Point]:
+    """Shift a line to the right of its direction, so that turning back shows as a second line."""
+    shifted = []
+    for (x, y), (u, v) in pairwise(line):
+        if length := math.hypot(u - x, v - y):
+            dx, dy = (y - v) / length * _LANE, (u - x) / length * _LANE
+            shifted += [(round(a + dx, 1), round(b + dy, 1)) for a, b in ((x, y), (u, v))]
+    return [point for point, after in pairwise([*shifted, None]) if point and point != after]
+
+
+def _arrows(line: Sequence[Point]) -> Iterator[str]:
+    walked = _ARROW_EVERY / 2
+    for (x, y), (u, v) in pairwise(line):
+        walked += (length := math.hypot(u - x, v - y))
+        if walked >= _ARROW_EVERY and length > 3 * _ARROW:
+            walked, dx, dy = 0.0, (u - x) / length * _ARROW, (v - y) / length * _ARROW
+            corners = (dx, dy), (-dx - dy, dx - dy), (dy - dx, -dx - dy)
+            middle = (x + u) / 2, (y + v) / 2
+            yield f"M{points((round(middle[0] + a), round(middle[1] + b)) for a, b in corners)}z"
+
+
+def trend_line(values: Sequence[float | None], width: float, height: float) -> list[Point]:
+    """A point for each drill that has a value, in a box with 1 at its top."""
+    step = width / max(len(values) - 1, 1)
+    return [
+        (round(number * step, 1), round((1 - value) * height, 1))
+        for number, value in enumerate(values)
+        if value is not None
+    ]

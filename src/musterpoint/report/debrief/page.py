@@ -1,0 +1,60 @@
+"""The debrief as one offline HTML page."""
+
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+
+from musterpoint.common.errors import InputError
+from musterpoint.common.files import PathLike, write_text
+from musterpoint.report.debrief import drawings, wording
+from musterpoint.report.debrief.cohort import Cohort
+from musterpoint.report.debrief.findings import Drill
+from musterpoint.report.debrief.flags import LABELS
+from musterpoint.report.debrief.progress import trends
+from musterpoint.report.deck_plan import DeckPlan, points
+from musterpoint.report.pages import render
+
+
+def chosen(drills: Sequence[Drill], shown: int | None) -> Drill:
+    """The drill numbered `shown`, counting from 1, or else the last."""
+    if not drills:
+        raise InputError("a debrief needs at least one drill")
+    if shown is not None and not 1 <= shown <= len(drills):
+        raise InputError(f"there is no drill {shown}; choose from 1 to {len(drills)}")
+    return drills[(shown or 0) - 1]
+
+
+def debrief_html(drills: Sequence[Drill], *, shown: int | None = None) -> str:
+    """The page on the last of `drills`, or on number `shown`, with trends across them all."""
+    drill = chosen(drills, shown)
+    cohort = Cohort(drill)
+    several = trends(drills) if len(drills) > 1 else {}
+    understood = [
+        [p.understanding for p in d.people if p.understanding is not None] for d in drills
+    ]
+    return render(
+        "debrief/page.html",
+        drill=drill,
+        drills=drills,
+        number=shown or len(drills),
+        site=drill.vocabulary.site,
+        cohort=cohort,
+        trends=several,
+        rows={identity: row for row, identity in enumerate(drill.identities)},
+        cohorts=[cohort if one is drill else Cohort(one) for one in drills],
+        means=[fmean(values) if values else None for values in understood],
+        plan=DeckPlan(drill.deck) if drill.deck else None,
+        labels=LABELS,
+        points=points,
+        draw=drawings,
+        words=wording,
+    )
+
+
+def write_debrief(
+    drills: Sequence[Drill],
+    path: PathLike,
+    inputs: Iterable[PathLike] = (),
+    *,
+    shown: int | None = None,
+) -> None:
+    write_text(path, debrief_html(drills, shown=shown), inputs)

@@ -1,0 +1,64 @@
+"""Numbers and responses as an instructor reads them."""
+
+from musterpoint.report.debrief.findings import EVEN, Reading, Signal
+
+_VERBS = {
+    "alarm": ("heard", "not heard", "acted on", "not acted on before a threat"),
+    "announcement": ("attended to", "not attended to", "followed", "not followed"),
+    "threat": ("seen", "not seen", "", ""),
+    "station": ("", "", "made for it", "did not make for it"),
+    "other": ("yes", "no", "", ""),
+}
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def percent(value: float) -> str:
+    """An estimate is never shown as certain."""
+    return "<1%" if value < 0.005 else ">99%" if value >= 0.995 else f"{value:.0%}"
+
+
+def change(value: float) -> str:
+    points = round(100 * value)
+    return f"{'▲' if points > 0 else '▼'} {abs(points)}" if points else "no change"
+
+
+def clock(seconds: float) -> str:
+    minutes, rest = divmod(round(max(seconds, 0)), 60)
+    return (
+        f"{minutes}:{rest:02}" if minutes < 60 else f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
+    )
+
+
+def people(count: int) -> str:
+    return f"{count:,} {'person' if count == 1 else 'people'}"
+
+
+def delay(reading: Reading) -> str:
+    """The time that they took to understand, or why there is none."""
+    if reading.seconds is not None:
+        return f"{reading.seconds:.0f} s"
+    understood = reading.understood
+    never = understood and not understood.open and understood.value <= EVEN + 0.01
+    return "not recognised" if never else "not shown"
+
+
+def response(signal: Signal, start: float | None) -> list[tuple[bool | None, str]]:
+    """What they did about a signal, step by step, each with whether it was so."""
+    verbs, steps = _VERBS[signal.kind], []
+    for state, time, (yes, no) in (
+        (signal.noticed, signal.noticed_at, verbs[:2]),
+        (signal.acted, signal.acted_at, verbs[2:]),
+    ):
+        if yes and state is not None:
+            when = "" if time is None or start is None else f" at {clock(time - start)}"
+            steps.append((state, yes + when if state else no))
+            if not state:
+                break
+        elif yes:
+            steps.append((None, f"{yes}?"))
+    if all(state is None for state, _ in steps):
+        return [(None, "not observed")]
+    return [(state, f"{text} not observed" if state is None else text) for state, text in steps]
