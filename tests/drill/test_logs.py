@@ -95,6 +95,8 @@ def test_row_order_case_titles_and_other_spellings_change_nothing():
 def test_json_lines_match_csv():
     objects = [{k: v for k, v in zip(HEADER, row, strict=True) if v} for row in ROWS]
     lines = [json.dumps(one | {"time": float(one["time"]), "x": [1]}) for one in objects]
+    plain = [json.dumps(one | {"time": float(one["time"]), "run": 7}) for one in objects]
+    assert coded("\r\n".join(plain), "plain.jsonl").equals(coded(TEXT))
     lines.append('{"event": "setup", "subject": {"format": 1, "scenario": "galley-fire"}}')
     assert coded("\r\n\r\n".join(lines), "upload").equals(coded(TEXT))
     with pytest.raises(InputError, match=r"log\.jsonl:2: expected one whole JSON object"):

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from musterpoint.drill.deck import Deck as Deck
     from musterpoint.drill.deck import Level as Level
     from musterpoint.drill.deck import Way as Way
+    from musterpoint.drill.hosting.hosted import Condition as Condition
+    from musterpoint.drill.hosting.hosted import HostedDrill as HostedDrill
+    from musterpoint.drill.hosting.hosted import Observation as Observation
     from musterpoint.drill.inputs import Input as Input
     from musterpoint.drill.inputs import load_input as load_input
     from musterpoint.drill.logs.events import EVENTS as EVENTS
@@ -37,6 +40,7 @@ __getattr__ = exports(
         "coding.coded": ["Coding", "Moment", "Visit", "code_log"],
         "coding.phases": ["Phase"],
         "deck": ["Area", "Deck", "Level", "Way"],
+        "hosting.hosted": ["Condition", "HostedDrill", "Observation"],
         "inputs": ["Input", "load_input"],
         "logs.events": ["EVENTS", "Event"],
         "logs.log": ["Log"],

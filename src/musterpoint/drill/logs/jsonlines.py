@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,15 @@ import polars as pl
 from musterpoint.awareness.tables import Table
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError, Place
-from musterpoint.drill.logs.events import fold, is_log_header
+from musterpoint.drill.logs.events import COLUMNS, fold, is_log_header
 
-_BLOCK = 5_000
+_BLOCK = 20_000
+_NUMBER = r"-?(0|[1-9][0-9]{0,14})"
+_MEMBER = (
+    rf' *("({"|".join(COLUMNS)})" *: *("[^"\\\x00-\x1f]*"|null|{_NUMBER})'
+    rf'|"time" *: *{_NUMBER}\.[0-9]{{1,20}}) *'
+)
+_PLAIN = rf"^\{{{_MEMBER}(,{_MEMBER})*\}}\r?$"
 # Numbers stay as written, like the cells of a CSV file.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
@@ -28,22 +35,35 @@ def read_json_lines(text: str, source: str) -> Table:
     for start in range(0, len(numbers), _BLOCK):
         block = numbers[start : start + _BLOCK].tolist()
         texts = [lines[number - 1] for number in block]
-        if (objects := _objects(texts)) is None:
-            wrong = (n for n, line in zip(block, texts, strict=True) if _objects([line]) is None)
-            place = Place(source, next(wrong, block[0]))
-            raise InputError("expected one whole JSON object on each line", place)
-        columns = {"": pl.repeat(0, len(block), eager=True)}
-        for key in sorted(filter(is_log_header, set().union(*objects))):
-            values = [one.get(key) for one in objects]
-            if (column := _texts(values)) is None:
-                cells = zip(values, texts, block, strict=True)
-                column = pl.Series(
-                    [_cell(key, v, t, Place(source, n)) for v, t, n in cells], dtype=pl.String
-                )
-            columns[key] = column
-        blocks.append(pl.DataFrame(columns))
+        plain = _read_plain(texts)
+        blocks.append(_read_any(texts, block, source) if plain is None else plain)
     frame = pl.concat(blocks, how="diagonal", rechunk=True).drop("")
     return Table(source, tuple(frame.columns), frame, numbers)
+
+
+def _read_plain(texts: list[str]) -> pl.DataFrame | None:
+    """Polars is four times faster, but is given only lines that both would read alike."""
+    if not pl.Series(texts).str.contains(_PLAIN).all():
+        return None
+    frame = pl.read_ndjson("\n".join(texts).encode(), schema=dict.fromkeys(COLUMNS, pl.String))
+    return frame.select(pl.repeat(0, len(texts)).alias(""), *(c for c in frame if c.count()))
+
+
+def _read_any(texts: list[str], block: list[int], source: str) -> pl.DataFrame:
+    if (objects := _objects(texts)) is None:
+        wrong = (n for n, line in zip(block, texts, strict=True) if _objects([line]) is None)
+        place = Place(source, next(wrong, block[0]))
+        raise InputError("expected one whole JSON object on each line", place)
+    columns = {"": pl.repeat(0, len(block), eager=True)}
+    for key in sorted(filter(is_log_header, set().union(*objects))):
+        values = list(map(dict.get, objects, repeat(key)))
+        if (column := _texts(values)) is None:
+            cells = zip(values, texts, block, strict=True)
+            column = pl.Series(
+                [_cell(key, v, t, Place(source, n)) for v, t, n in cells], dtype=pl.String
+            )
+        columns[key] = column
+    return pl.DataFrame(columns)
 
 
 def _objects(lines: list[str]) -> list[dict[str, Any]] | None:

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterable
-from concurrent.futures import BrokenExecutor, Executor
+from concurrent.futures import Executor
 from contextlib import nullcontext
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -57,17 +57,12 @@ def simulate(
     own_pool = executor is None and (scheduler is not None or spread)
     batches = []
     with workers.executor(scheduler) if own_pool else nullcontext(executor) as pool:
-        done = (pool.map if pool else map)(partial(run_batch, plan), parts)
-        try:
-            for part, batch in zip(parts, done, strict=True):
-                batches.append(batch)
-                if progress:
-                    progress(len(part))
-        except BrokenExecutor:
-            raise InputError(
-                "a worker process died; it may have run out of memory, or a script called "
-                'simulate outside an `if __name__ == "__main__":` block'
-            ) from None
+        # Not `pool.map`: it cancels its futures on Ctrl-C, which upsets the local pool's shutdown.
+        futures = [pool.submit(run_batch, plan, part) for part in parts] if pool else []
+        for number, part in enumerate(parts):
+            batches.append(futures[number].result() if pool else run_batch(plan, part))
+            if progress:
+                progress(len(part))
     return Drills(plan, runs, batches)
 
 
