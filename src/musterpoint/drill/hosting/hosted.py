@@ -116,9 +116,9 @@ class HostedDrill:
         return list(self._trainees)
 
     @property
-    def logged(self) -> tuple[int, int]:
-        """The log's size so far, in events and in bytes."""
-        return self._journal.events, self._journal.size
+    def logged(self) -> int:
+        """How many events the log holds."""
+        return self._journal.events
 
     def add(
         self,
@@ -126,6 +126,7 @@ class HostedDrill:
         trainees: Iterable[str] = (),
     ) -> None:
         """Add agents, each with its profile, and human trainees, at any time."""
+        self._check_open()
         pairs = list(agents.items() if isinstance(agents, Mapping) else agents)
         trainees = [trainees] if isinstance(trainees, str) else list(trainees)
         folded = self._new_names([*(name for name, _ in pairs), *trainees])
@@ -154,8 +155,7 @@ class HostedDrill:
         Stimuli reach agents and trainees alike. An event that is also a stimulus, such as an
         alarm or a threat, is taken as one, so a log can be replayed as it is.
         """
-        if self.closed:
-            raise InputError("this drill is closed")
+        self._check_open()
         with _at("time"):
             self._check_time(time, self.time)
         time, offers, observed = float(time), [], []
@@ -189,8 +189,7 @@ class HostedDrill:
 
     def log(self) -> Log:
         """The log so far. `code_log(drill.log(), drill.time)` gives the cues as they stand."""
-        if self.closed:
-            raise InputError("this drill is closed; read its log from the file")
+        self._check_open()
         return read_log("log.jsonl", self._journal.read())
 
     def close(self) -> None:
@@ -206,12 +205,13 @@ class HostedDrill:
 
     def to_data(self) -> dict[str, Any]:
         """The whole drill, with its log, as data fit for JSON."""
+        self._check_open()
         return {
             "format": FORMAT,
             "kind": _KIND,
             "title": self.title,
             "time": self.time,
-            "records": self.records and list(self.records),
+            "records": None if self.records is None else list(self.records),
             "deck": self.deck and self.deck.to_data(),
             "trainees": self.trainees,
             "crew": self.crew.to_data(),
@@ -291,6 +291,10 @@ class HostedDrill:
                 raise InputError(f"there is already someone named {name!r}, whatever the case")
             folded.add(key)
         return folded
+
+    def _check_open(self) -> None:
+        if self.closed:
+            raise InputError("this drill is closed")
 
     def _check_time(self, time: float, latest: float) -> None:
         check_time(time, latest)

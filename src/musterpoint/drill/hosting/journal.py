@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -83,6 +84,10 @@ class Journal:
 def whole_lines(data: bytes) -> bytes:
     """A log that is being written, without the line that is under way."""
     return data[: data.rfind(b"\n") + 1]
+
+
+def names_anybody(data: bytes) -> bool:
+    return re.search(rb'"participant":"[^"]', data) is not None
 
 
 def _line(event: Event) -> str:

@@ -1,0 +1,1 @@
+"""The open drills, and what each message does to them."""

@@ -1,0 +1,68 @@
+"""Running the application under Uvicorn."""
+
+import gc
+import socket
+import sys
+from collections.abc import Callable
+
+import uvicorn
+
+from musterpoint.common import limits
+from musterpoint.common.errors import InputError
+from musterpoint.common.files import PathLike
+from musterpoint.server.app import create_app
+from musterpoint.server.catalogue import Catalogue
+from musterpoint.server.guard import Access, is_loopback
+
+
+def serve(
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    *,
+    logs: PathLike | None = None,
+    catalogue: Catalogue | None = None,
+    access: Access | None = None,
+    ready: Callable[[str], object] = print,
+) -> None:
+    """Serve until interrupted. `ready` is given the URL once it takes connections.
+
+    Port 0 picks a free one. Worker processes import the calling script, so call this under
+    `if __name__ == "__main__":`.
+    """
+    if not is_loopback(host) and (access is None or access.token is None):
+        raise InputError(
+            "other machines could reach this address, so it needs a token; "
+            "set MUSTERPOINT_TOKEN or use --token-file",
+            host,
+        )
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=1024)
+    except (OSError, OverflowError, UnicodeError) as error:
+        why = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        raise InputError(f"cannot listen here: {why}", f"{host}:{port}") from None
+    with listener:
+        # Accepted sockets inherit this; without it, a small reply can wait 40 ms for an ACK.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        config = uvicorn.Config(
+            create_app(logs, catalogue, access),
+            # A little past our own limit, so that a near miss gets an error and not a hang-up.
+            ws_max_size=2 * limits.SERVER_MESSAGE_BYTES,
+            ws_per_message_deflate=False,
+            # An engine that is paused in a debugger answers no pings.
+            ws_ping_timeout=limits.SERVER_IDLE_SECONDS,
+            log_level="warning",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=120,
+            timeout_graceful_shutdown=2,
+        )
+        config.load()
+        # Keep steps within a frame: no collection walks the libraries' objects, and a busy
+        # thread soon gives way to another drill's.
+        gc.freeze()
+        sys.setswitchinterval(0.0005)
+        shown = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        ready(f"http://{f'[{shown}]' if ':' in shown else shown}:{listener.getsockname()[1]}")
+        uvicorn.Server(config).run([listener])

@@ -1,0 +1,1 @@
+"""The live view: its page, and the data that the page draws."""

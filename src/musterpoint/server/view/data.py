@@ -1,0 +1,256 @@
+"""What the page draws, as JSON. These run in worker processes."""
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+
+import numpy as np
+from pydantic_core import to_json
+from typing_extensions import TypedDict
+
+from musterpoint.awareness.article import PARTICIPANTS
+from musterpoint.awareness.atoms import label, phase_name, phase_of, split_atom, timeless
+from musterpoint.awareness.explanation.whatif import explain, parse_changes
+from musterpoint.awareness.profile import Profile, load_profile
+from musterpoint.awareness.sheets import Sheet, read_sheet
+from musterpoint.awareness.site import Site, load_site
+from musterpoint.awareness.vocabulary import Vocabulary
+from musterpoint.common.errors import InputError
+from musterpoint.drill.scenario import Scenario, Signal
+from musterpoint.drill.simulation.drills import simulate
+from musterpoint.drill.simulation.playback import Trace, trace
+from musterpoint.mln import FALSE, TRUE, UNOBSERVED, Atom
+from musterpoint.report import debrief
+from musterpoint.report.deck_plan import DeckPlan
+from musterpoint.server.hosting.findings import coded
+from musterpoint.server.protocol.replies import Debrief, Term
+
+_MOST_SAMPLES = 1200
+
+
+class Thought(TypedDict):
+    """A person's mind from `at` on. `mustered` says whether they stand at a station."""
+
+    at: float
+    emergency: str
+    station: str
+    reason: str
+    mustered: bool
+    beliefs: list[float]
+
+
+class Track(TypedDict):
+    """`x`, `y` and `level` have an entry for each sample; places are in the plan's units."""
+
+    name: str
+    profile: str
+    x: list[float]
+    y: list[float]
+    level: list[int]
+    thoughts: list[Thought]
+
+
+class Sound(TypedDict):
+    at: float
+    until: float
+    kind: str
+    wording: str
+    station: str
+
+
+class Cloud(TypedDict):
+    """`shape` is the id of the threat's hatch in the plan, and `density` has one a sample."""
+
+    wording: str
+    shape: str
+    density: list[float]
+
+
+class Playback(TypedDict):
+    """A simulated drill, sampled `every` so many seconds. `plan` is SVG."""
+
+    title: str
+    site: str
+    plan: str
+    width: float
+    height: float
+    every: float
+    duration: float
+    beliefs: list[Term]
+    sounds: list[Sound]
+    clouds: list[Cloud]
+    people: list[Track]
+
+
+class Cue(Term):
+    """`atoms` has the cue's atom in each phase, or one atom if it has no phase."""
+
+    atoms: list[str]
+
+
+class Belief(Term):
+    phase: int
+    probability: float
+    sentences: list[str]
+
+
+class Preset(TypedDict):
+    name: str
+    shown: list[str]
+    unobserved: list[str]
+
+
+class Supposed(TypedDict):
+    """`presets` are the article's participants, on the article's site."""
+
+    cues: list[Cue]
+    beliefs: list[Belief]
+    advice: str
+    presets: list[Preset]
+
+
+def playback(
+    scenario: Scenario, crew: int, mix: Mapping[Profile, float], seed: int, home: Site | None
+) -> bytes:
+    every = max(0.5, scenario.end / _MOST_SAMPLES)
+    played = trace(scenario, crew=crew, profile=mix, seed=seed, every=every, alarms_of=home)
+    plan, site, words = DeckPlan(scenario.deck), scenario.site, Vocabulary(scenario.site)
+    offsets = np.array(plan.offsets)[played.level]
+    places = np.round(offsets + plan.scale * np.stack([played.x, played.y], -1), 1)
+    duration = float(played.times[-1])
+    threats = [hazard.threat for hazard in scenario.hazards]
+    reply: Playback = {
+        "title": scenario.title,
+        "site": site.name,
+        "plan": plan.svg(),
+        "width": plan.width,
+        "height": plan.height,
+        "every": every,
+        "duration": duration,
+        "beliefs": [{"name": name, "wording": words.says(_now(name))} for name in played.queries],
+        "sounds": [_sound(signal, scenario, duration) for signal in scenario.timeline],
+        "clouds": [
+            {
+                "wording": site.wording(name),
+                "shape": f"deck-threat-{number}",
+                "density": _rounded(played.density[:, np.equal(threats, name)].max(axis=1)),
+            }
+            for number, name in enumerate(scenario.deck.threats)
+        ],
+        "people": [
+            {
+                "name": name,
+                "profile": played.profiles[person],
+                "x": places[:, person, 0].tolist(),
+                "y": places[:, person, 1].tolist(),
+                "level": played.level[:, person].tolist(),
+                "thoughts": _thoughts(played, person),
+            }
+            for person, name in enumerate(played.people)
+        ],
+    }
+    return to_json(reply)
+
+
+def playback_debrief(
+    scenario: Scenario, crew: int, mix: Mapping[Profile, float], seed: int, home: Site | None
+) -> bytes:
+    log = simulate(scenario, crew=crew, profile=mix, seed=seed, alarms_of=home).log
+    profile = load_profile()
+    html = debrief.debrief_html(debrief.review(coded(log, None, profile), profile))
+    return to_json(Debrief(html=html, warnings=[]))
+
+
+def supposed(
+    site: Site, profile: Profile, phases: int, shown: list[str], unobserved: list[str]
+) -> bytes:
+    words = Vocabulary(site, profile)
+    atoms = words.atoms("cue", phases)
+    cells = parse_changes({**dict.fromkeys(unobserved), **dict.fromkeys(shown, True)}, words)
+    if late := cells.keys() - set(atoms):
+        raise InputError(f"{label(min(late))} is past the {phases} phase(s) asked for")
+    sheet = Sheet.of(["person"], {a: [cells.get(a, FALSE)] for a in atoms}, words, phases=phases)
+    explanation = explain(sheet, "person", (), profile, site)
+    paragraphs = explanation.paragraphs()
+    told = {paragraph.query: paragraph.sentences for paragraph in paragraphs}
+    cues: dict[Atom, list[Atom]] = {}
+    for atom in atoms:
+        cues.setdefault(timeless(atom), []).append(atom)
+    reply: Supposed = {
+        "cues": [
+            {"name": label(cue), "wording": words.says(own[0]), "atoms": list(map(label, own))}
+            for cue, own in cues.items()
+        ],
+        "beliefs": [
+            {
+                "name": label(belief.query),
+                "wording": words.says(belief.query),
+                "phase": -1 if (phase := phase_of(belief.query)) is None else phase,
+                "probability": belief.probability,
+                "sentences": told.get(belief.query, []),
+            }
+            for belief in explanation.beliefs
+        ],
+        "advice": " ".join(paragraphs[-1].sentences),
+        "presets": _presets() if site == load_site() else [],
+    }
+    return to_json(reply)
+
+
+def warm_up() -> None:
+    """Pay for imports before anybody waits for them."""
+    supposed(load_site(), load_profile(), 1, [], [])
+    _ = debrief.review, debrief.debrief_html
+
+
+@cache
+def _presets() -> list[Preset]:
+    sheet = read_sheet(PARTICIPANTS)
+
+    def cues(row: Iterable[int], value: int) -> list[str]:
+        return [label(cue) for cue, cell in zip(sheet.cues, row, strict=True) if cell == value]
+
+    return [
+        {"name": name, "shown": cues(row, TRUE), "unobserved": cues(row, UNOBSERVED)}
+        for name, row in zip(sheet.participants, sheet.values.tolist(), strict=True)
+    ]
+
+
+def _now(belief: str) -> Atom:
+    atom = split_atom(belief)
+    return Atom(atom.predicate, (*atom.args, phase_name(0))) if atom.args else atom
+
+
+def _rounded(values: np.ndarray) -> list[float]:
+    rounded: list[float] = values.astype(np.float64).round(3).tolist()
+    return rounded
+
+
+def _sound(signal: Signal, scenario: Scenario, duration: float) -> Sound:
+    site = scenario.site
+    later = (s.at for s in scenario.timeline if s.at > signal.at and not s.announcement)
+    name = signal.alarm or signal.announcement
+    return {
+        "at": signal.at,
+        "until": signal.at + signal.lasts if signal.announcement else next(later, duration + 1),
+        "kind": "alarm" if signal.alarm else "announcement" if name else "all_clear",
+        "wording": site.wording(name) if name else "the all clear",
+        "station": (site.alarms[signal.alarm].station or "") if signal.alarm else "",
+    }
+
+
+def _thoughts(played: Trace, person: int) -> list[Thought]:
+    columns = (played.emergency, played.station, played.reason, played.mustered)
+    minds = np.column_stack([*(column[:, person] for column in columns), played.beliefs[:, person]])
+    changes = np.flatnonzero(np.append(True, (minds[1:] != minds[:-1]).any(axis=1)))
+    emergencies, stations = (*played.emergencies, ""), (*played.stations, "")
+    return [
+        {
+            "at": float(played.times[sample]),
+            "emergency": emergencies[played.emergency[sample, person]],
+            "station": stations[played.station[sample, person]],
+            "reason": played.reasons[played.reason[sample, person]],
+            "mustered": bool(played.mustered[sample, person]),
+            "beliefs": _rounded(played.beliefs[sample, person]),
+        }
+        for sample in changes.tolist()
+    ]
