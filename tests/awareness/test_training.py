@@ -203,6 +203,15 @@ def test_refusals():
         Validation(repeats=10**9).held_out(17)
 
 
+def test_blanks_that_would_bias_the_weights_are_refused():
+    model, rng = AwarenessModel(phases=20), np.random.default_rng(0)
+    rows = (rng.random((4, len(model.cues))) < model.rates).astype(np.int8)
+    columns = dict(zip(model.queries, model.evaluator.sample(rows, rng).T, strict=True))
+    columns |= {cue: [UNOBSERVED] * 4 for cue in model.cues}
+    with pytest.raises(LimitError, match="without bias"):
+        train(Sheet.of(list("ABCD"), columns, model.vocabulary))
+
+
 def test_auc_counts_pairs_within_folds():
     rng = np.random.default_rng(0)
     p, happened, fold = rng.integers(0, 6, 80) / 5, rng.random(80) < 0.4, rng.integers(0, 3, 80)

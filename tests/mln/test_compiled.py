@@ -5,7 +5,8 @@ import itertools
 import numpy as np
 import pytest
 
-from musterpoint.common.errors import InputError
+from musterpoint.common import limits
+from musterpoint.common.errors import InputError, LimitError
 from musterpoint.mln import UNKNOWN, UNOBSERVED, Atom, Prior, compile_model, parse_model
 from musterpoint.mln.batch import completions, pieces
 from musterpoint.mln.learning import moments
@@ -148,6 +149,33 @@ def test_fit_recovers_weights_and_honours_pins():
     assert (np.abs(fit.weights - example.weights) < 4 * fit.errors).all()
     pinned = likelihood.fit(Prior(np.full(8, 0.25), np.array([0] + [3.0] * 7)))
     assert (pinned.weights[0], pinned.errors[0]) == (0.25, 0)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_refit_reaches_the_same_optimum_as_a_fit(seed, solver):
+    example = Example(seed)
+    rows = example.rows(300, codes=2)
+    labels = example.compiled.bind().sample(rows, example.random)
+    likelihood = example.compiled.likelihood(rows, labels)
+    whole = likelihood.fit(Prior(np.zeros(8), np.full(8, 2.0)))
+    prior, counts = Prior(np.zeros(8), np.array([0] + [2.0] * 7)), np.arange(300) % 3
+    refit = likelihood.refit(prior, whole, counts=counts)
+    assert refit.converged and refit.weights[0] == 0
+    gradient = likelihood.slope(refit.weights, counts).gradient - refit.weights / 4
+    np.testing.assert_allclose(gradient[1:], 0, atol=1e-3)
+
+
+def test_sampled_rows_report_their_noise_and_large_jobs_are_refused(monkeypatch):
+    example = Example(1)
+    rows = np.array([[UNOBSERVED] * INPUTS, [0] * INPUTS], np.int8)
+    labels = example.compiled.bind().sample(rows, example.random)
+    assert not example.compiled.likelihood(rows, labels).sampling_noise(example.weights).any()
+    monkeypatch.setattr(completions, "_MOST_SPELT_OUT_IF_TINY", 0)
+    noise = example.compiled.likelihood(rows, labels).sampling_noise(np.zeros(8))
+    assert noise == pytest.approx([1 / 512, 0], rel=0.5)
+    monkeypatch.setattr(limits, "LIKELIHOOD_BYTES", 1000)
+    with pytest.raises(LimitError, match="unobserved inputs"):
+        example.compiled.likelihood(rows, labels)
 
 
 def small():

@@ -1,10 +1,10 @@
 """One turn of the article's loop: learn, validate, judge."""
 
-import time
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from musterpoint.awareness.model import AwarenessModel
@@ -12,17 +12,19 @@ from musterpoint.awareness.profile import Profile, ProfileLike, load_profile
 from musterpoint.awareness.rulebook import NamedRule
 from musterpoint.awareness.sheets import Blanks, Sheet, SheetSource, read_sheet
 from musterpoint.awareness.site import SiteLike, load_site
-from musterpoint.awareness.training.folds import Progress, Validation, run_folds
+from musterpoint.awareness.training.folds import Progress, Validation, expected_seconds, run_folds
 from musterpoint.awareness.training.intervals import Interval, share_interval
 from musterpoint.awareness.training.metrics import HeldOut, QueryResult
 from musterpoint.awareness.training.problem import Problem
 from musterpoint.awareness.training.verdicts import Judge, Verdict
 from musterpoint.awareness.vocabulary import Vocabulary, label
-from musterpoint.common.errors import InputError, listing, warn
+from musterpoint.common import limits
+from musterpoint.common.errors import InputError, LimitError, listing, warn
 from musterpoint.common.files import PathLike
 from musterpoint.mln import FALSE, TRUE, UNOBSERVED, Atom
 
 DEVIATION = 2.0
+_LONG_SECONDS = 120
 _RATE_PRIOR_PEOPLE = 2  # the starting profile's base rate counts as this many people
 
 
@@ -105,13 +107,20 @@ def train(
         )
         warn(f"{message}; check their coding, or make the rule soft", sheet.source)
     with threadpool_limits(1):
-        judge = Judge(problem)
-        began = time.thread_time()
-        fit = problem.fit()
-        fit_seconds = time.thread_time() - began
+        _check_blanks(problem, model.weights, sheet.source)
+        seconds = expected_seconds(
+            problem, validation.trials(len(cases), range(len(model.parameters)))
+        )
+        if seconds > _LONG_SECONDS and scheduler is None:
+            warn(
+                f"this will take about {seconds / 60:,.0f} minutes of processor time; fewer blank "
+                "cues, or --validation split or none, would be quicker"
+            )
+        judge, fit = Judge(problem), problem.likelihood.fit(problem.prior())
+        _check_blanks(problem, fit.weights, sheet.source)
     tried = judge.testable
     trials = validation.trials(len(cases), tried)
-    folds = run_folds(problem, trials, fit_seconds, scheduler, progress)
+    folds = run_folds(problem, fit, trials, seconds, scheduler, progress)
     predictions = HeldOut(problem, folds) if folds else None
     extra_losses = dict(zip(tried, predictions.extra_losses(), strict=True)) if predictions else {}
     converged = fit.converged and all(fold.converged for fold in folds)
@@ -156,6 +165,21 @@ def _cases(sheet: Sheet, model: AwarenessModel) -> Sheet:
         warn(f"{message}; write 0 where the person did not understand", sheet.source)
     order = sheet.participants.arg_sort().to_numpy()
     return sheet.take(order[recorded[order]])
+
+
+def _check_blanks(problem: Problem, weights: NDArray[np.float64], source: str) -> None:
+    """Refuse where sampling each person's blanks would shift weights by more than their errors.
+
+    The bias follows the mean noise, while the errors shrink with the root of the people.
+    """
+    noise = problem.likelihood.sampling_noise(weights)
+    if noise.mean() > max(limits.BLANK_NOISE, limits.BLANK_NOISE_SCALE / np.sqrt(len(noise))):
+        raise LimitError(
+            "each person has too many blank cues, over too many phases, to learn from without "
+            "bias; fill some in, delete the columns of cues that were not offered, or give each "
+            "few phases a row of their own",
+            source,
+        )
 
 
 def _rates(sheet: Sheet, model: AwarenessModel) -> tuple[Rate, ...]:

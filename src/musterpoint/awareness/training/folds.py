@@ -1,5 +1,6 @@
 """Holding out whole participants, and predicting them from the rest."""
 
+import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -13,10 +14,12 @@ from musterpoint.awareness.training.problem import Problem
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError
 from musterpoint.common.workers import core_count, executor
+from musterpoint.mln import Fit
 
 HELD_SHARE = 0.2  # the article's split
 _WORTH_WORKERS = 3.0  # seconds; starting them takes about one
 _REMOTE_TASKS = 32
+_PASSES_A_FIT = 10
 
 Progress = Callable[[int, int], None]
 
@@ -78,22 +81,30 @@ class Fold(NamedTuple):
     converged: bool
 
 
+def expected_seconds(problem: Problem, trials: Sequence[Trial]) -> float:
+    """The rough processor time of fitting everybody and then these trials."""
+    likelihood, began = problem.likelihood, time.thread_time()
+    likelihood.log_likelihoods(problem.model.weights)
+    fits = 1 + sum(1 + len(trial.tried) for trial in trials)
+    return (time.thread_time() - began) * _PASSES_A_FIT * fits
+
+
 def run_folds(
     problem: Problem,
+    whole: Fit,
     trials: Sequence[Trial],
-    fit_seconds: float,
+    seconds: float,
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> list[Fold]:
-    """Fit each trial. Where they run changes no result; `fit_seconds` only helps to choose."""
-    seconds = fit_seconds * sum(1 + len(trial.tried) for trial in trials)
+    """Fit each trial. Where they run changes no result; their `seconds` only help to choose."""
     here = not trials or (scheduler is None and (seconds < _WORTH_WORKERS or core_count() == 1))
     # Each task prepares the likelihood anew, so there are few, dealt out to be of equal weight.
     tasks = min(len(trials), len(trials) if here else _REMOTE_TASKS if scheduler else core_count())
     batches = [trials[task::tasks] for task in range(tasks)]
     folds: dict[int, Fold] = {}
     with nullcontext() if here else executor(scheduler) as pool:
-        done = (pool.map if pool else map)(_run, [problem] * tasks, batches)
+        done = (pool.map if pool else map)(_run, [problem] * tasks, [whole] * tasks, batches)
         for task, some in enumerate(done):
             folds.update(zip(range(task, len(trials), tasks), some, strict=True))
             if progress:
@@ -101,17 +112,18 @@ def run_folds(
     return [folds[index] for index in range(len(trials))]
 
 
-def _run(problem: Problem, trials: Sequence[Trial]) -> list[Fold]:
+def _run(problem: Problem, whole: Fit, trials: Sequence[Trial]) -> list[Fold]:
     # Sums must not depend on how many threads a machine's BLAS splits them among.
     with threadpool_limits(1):
-        return [_fold(problem, *trial) for trial in trials]
+        return [_fold(problem, whole, *trial) for trial in trials]
 
 
-def _fold(problem: Problem, rows: NDArray[np.int64], tried: Sequence[int]) -> Fold:
+def _fold(problem: Problem, whole: Fit, rows: NDArray[np.int64], tried: Sequence[int]) -> Fold:
     counts = np.ones(len(problem.labels))
     counts[rows] = 0
-    fit = problem.fit(counts)
-    refits = [problem.fit(counts, weight, fit.weights) for weight in tried]
+    # The fit to everybody is only where the search starts.
+    fit = problem.likelihood.refit(problem.prior(), whole, counts=counts)
+    refits = [problem.likelihood.refit(problem.prior(one), fit, counts=counts) for one in tried]
     # The joint likelihood of a person's outcomes also credits rules that tie beliefs together.
     full, *reduced = (problem.likelihood.log_likelihoods(f.weights)[rows] for f in (fit, *refits))
     extra = full - np.reshape(reduced, (len(tried), len(rows)))

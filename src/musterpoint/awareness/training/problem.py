@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from musterpoint.awareness.model import AwarenessModel
 from musterpoint.awareness.profile import Profile
 from musterpoint.awareness.site import Site
-from musterpoint.mln import Atom, Fit, Prior
+from musterpoint.mln import Atom, Prior
 
 if TYPE_CHECKING:
     from musterpoint.mln import Likelihood
@@ -39,19 +39,13 @@ class Problem:
     def likelihood(self) -> "Likelihood":
         return self.model.compiled.likelihood(self.values, self.labels, self.rates)
 
-    def fit(
-        self,
-        counts: NDArray[np.float64] | None = None,
-        without: int | None = None,
-        near: NDArray[np.float64] | None = None,
-    ) -> Fit:
-        """Fit the people with a count of 1, leaving out one weight if asked."""
+    def prior(self, without: int | None = None) -> Prior:
+        """Centred on the starting profile; a weight that is left out is held at zero."""
         mean = self.model.weights.copy()
         deviation = np.where([w.fixed for w in self.model.parameters], 0.0, self.deviation)
-        start = (mean if near is None else near).copy()
         if without is not None:
-            mean[without] = deviation[without] = start[without] = 0
-        return self.likelihood.fit(Prior(mean, deviation), counts=counts, start=start)
+            mean[without] = deviation[without] = 0
+        return Prior(mean, deviation)
 
     def predict(self, weights: NDArray[np.float64], rows: NDArray[np.int64]) -> NDArray[np.float64]:
         return self.model.compiled.bind(weights, self.rates).marginals(self.values[rows]).value

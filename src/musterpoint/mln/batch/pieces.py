@@ -79,7 +79,9 @@ class Piece:
 
     def active(self, signals: Bools) -> Bools:
         """Which clauses count, for each row of signals."""
-        return np.asarray(signals @ self.gates >= (self.gates > 0).sum(axis=0))
+        return np.asarray(
+            signals @ self.gates.astype("f4") >= (self.gates > 0).sum(axis=0, dtype="f4")
+        )
 
     def _chunks(self, rows: int) -> Iterator[tuple[slice, bool]]:
         """Slices of rows that fit the cache, and whether to list states or use the tree."""
@@ -96,9 +98,11 @@ class Piece:
         if allowed is not None:
             scores -= (FORBIDDEN * self.listing.slots) @ ~allowed.T
         top = scores.real.max(axis=0)
-        chances = np.exp(scores - top)
+        scores -= top
+        chances = np.exp(scores, out=scores)
         total = chances.sum(axis=0)
-        return chances / total, np.where(top > -FORBIDDEN / 2, top + np.log(total), -np.inf)
+        chances *= 1 / total
+        return chances, np.where(top > -FORBIDDEN / 2, top + np.log(total), -np.inf)
 
     def solve(
         self, active: Bools, weights: Array, allowed: Bools | None = None, clauses: bool = False

@@ -8,7 +8,7 @@ import numpy as np
 from musterpoint.mln.arrays import Array, Bools, Floats, starts_of
 from musterpoint.mln.batch.pieces import FEW_STATES, Piece
 
-_MOST_LISTED_CELLS = 1 << 25
+_FEW_CELLS, _MOST_LISTED_CELLS, _ALWAYS_LISTED_STATES = 1 << 18, 1 << 25, 32
 COMPLEX_STEP = 1e-30
 
 
@@ -22,14 +22,20 @@ class Moments(NamedTuple):
 
 def moments_of(
     piece: Piece, shares: Floats, active: Bools, allowed: Bools
-) -> Callable[[Floats], Moments]:
-    """Prepare settings (active clauses, allowed slots), each of which must be satisfiable."""
+) -> tuple[Callable[[Floats], Moments], bool]:
+    """Prepare settings (active clauses, allowed slots), each of which must be satisfiable.
+
+    Also says whether the covariance is costly: a pass for each parameter.
+    """
     if piece.state_count <= FEW_STATES and len(active) * piece.state_count <= _MOST_LISTED_CELLS:
         broken = (active & piece.network.hard) @ piece.listing.violated.T
         possible = broken + ~allowed @ piece.listing.slots.T == 0
-        if possible.sum() * max(shares.shape[1], len(shares) // 4) <= _MOST_LISTED_CELLS:
-            return _listed(piece, shares, active, possible)
-    return _solved(piece, shares, active, allowed)
+        # A list holds every parameter's count in every state, which pays only for small pieces.
+        cells = possible.sum() * max(shares.shape[1], len(shares) // 4)
+        small = piece.state_count <= _ALWAYS_LISTED_STATES or cells <= _FEW_CELLS
+        if small and cells <= _MOST_LISTED_CELLS:
+            return _listed(piece, shares, active, possible), False
+    return _solved(piece, shares, active, allowed), True
 
 
 def _listed(
@@ -60,18 +66,29 @@ def _listed(
 def _solved(
     piece: Piece, shares: Floats, active: Bools, allowed: Bools
 ) -> Callable[[Floats], Moments]:
+    # A fully labelled setting has one state, so its log sum is linear in the weights.
+    network = piece.network
+    settled = allowed.sum(axis=1) == len(network.sizes)
+    true = allowed[settled][:, network.literals >> 1] == (network.literals & 1).astype(bool)
+    violated = ~np.logical_or.reduceat(true, network.starts[:-1], axis=1)
+    counts = np.zeros((len(active), shares.shape[1]))
+    counts[settled] = (violated & active[settled]) @ -shares
+    rest = np.flatnonzero(~settled)
+    active, within = active[rest], None if allowed[rest].all() else allowed[rest]
+
     def solve(weights: Array) -> tuple[Array, Array]:
-        own = np.where(piece.network.hard, np.inf, shares @ weights)
-        solution = piece.solve(active, own, allowed, clauses=True)
-        return solution.log_sums, -solution.violations @ shares
+        own = np.where(network.hard, np.inf, shares @ weights)
+        solution = piece.solve(active, own, within, clauses=True)
+        return solution.log_sums, solution.violations @ -shares
 
     def at(weights: Floats) -> Moments:
         def covariance(factors: Floats) -> Floats:
             steps = 1j * COMPLEX_STEP * np.eye(len(weights))
-            return np.asarray(
-                np.array([factors @ solve(weights + step)[1].imag for step in steps]) / COMPLEX_STEP
-            )
+            changes = [factors[rest] @ solve(weights + step)[1].imag for step in steps]
+            return np.asarray(np.array(changes) / COMPLEX_STEP)
 
-        return Moments(*solve(weights), covariance)
+        log_sums, means = counts @ weights, counts.copy()
+        log_sums[rest], means[rest] = solve(weights)
+        return Moments(log_sums, means, covariance)
 
     return at

@@ -48,7 +48,12 @@ def maximise(
     prior: Prior,
     start: Floats | None = None,
     most_iterations: int = 100,
+    guess: Floats | None = None,
 ) -> Fit:
+    """Given a `guess` at the likelihood's curvature, BFGS refines it and none is computed.
+
+    The weights are the same to the tolerance, but the covariance is then only rough.
+    """
     mean, deviation = np.broadcast_arrays(*(np.asarray(part, float) for part in prior))
     free = np.flatnonzero(deviation > 0)
     precision = deviation[free] ** -2.0
@@ -60,9 +65,15 @@ def maximise(
     weights = mean.copy() if start is None else np.where(deviation > 0, start, mean)
     objective, slope = measured(weights)
     iterations = 0
+    inverse, last = np.zeros((0, 0)), None
     while True:
         gradient = slope.gradient[free] - precision * (weights - mean)[free]
-        inverse = uphill_inverse(slope.curvature()[np.ix_(free, free)] + np.diag(precision))
+        if guess is None or last is None:
+            curvature = slope.curvature() if guess is None else guess
+            inverse = uphill_inverse(curvature[np.ix_(free, free)] + np.diag(precision))
+        else:
+            inverse = _secant_update(inverse, weights[free] - last[0], last[1] - gradient)
+        last = weights[free], gradient
         step = inverse @ gradient
         gain = float(gradient @ step)
         converged = gain <= _TOLERANCE + 1e-14 * abs(objective)
@@ -84,6 +95,15 @@ def maximise(
     covariance = np.zeros((len(mean), len(mean)))
     covariance[np.ix_(free, free)] = inverse
     return Fit(weights, covariance, objective, converged, iterations)
+
+
+def _secant_update(inverse: Floats, moved: Floats, fall: Floats) -> Floats:
+    """BFGS: the nearest inverse curvature that maps the gradient's fall to the move made."""
+    bend = float(moved @ fall)
+    if bend <= 0:
+        return inverse
+    mixer = np.eye(len(moved)) - np.outer(moved, fall) / bend
+    return np.asarray(mixer @ inverse @ mixer.T + np.outer(moved, moved) / bend)
 
 
 def uphill_inverse(curvature: Floats) -> Floats:
