@@ -71,7 +71,7 @@ def _people(setting: Setting):
 
 def _corpus(setting: Setting):
     with open(setting.corpus / "runs.tsv", newline="") as file:
-        lines = [line for line in csv.DictReader(file, delimiter="\t")]
+        lines = list(csv.DictReader(file, delimiter="\t"))
     ratios = []
     for line in lines:
         program, *words = shlex.split(line["arguments"])

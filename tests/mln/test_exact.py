@@ -8,7 +8,7 @@ import pytest
 
 from musterpoint import mln
 from musterpoint.common.errors import InputError, LimitError
-from musterpoint.mln.exact import elimination, plan
+from musterpoint.mln.exact import elimination, layout, plan, tree
 from musterpoint.mln.grounding import joins
 from tests.mln.reference import Example
 
@@ -20,6 +20,8 @@ def test_random_models_match_brute_force(seed, ask, monkeypatch):
     if seed % 3 == 0:
         # Take the paths that otherwise only large inputs reach.
         monkeypatch.setattr(elimination, "_RETRY_CELLS", 0)
+        monkeypatch.setattr(layout, "WIDE", 2)
+        monkeypatch.setattr(tree, "WIDE", 2)
         monkeypatch.setattr(plan, "_LONG_CLAUSE", 3)
         monkeypatch.setattr(plan, "_SMALL_COMPONENT", 0)
         monkeypatch.setattr(plan, "_CELLS_AT_ONCE", 16)
@@ -43,7 +45,9 @@ def test_random_models_match_brute_force(seed, ask, monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_conjunctions_match_brute_force(seed, ask):
+def test_conjunctions_match_brute_force(seed, ask, monkeypatch):
+    for module in (layout, tree)[: 2 * (seed % 2)]:
+        monkeypatch.setattr(module, "WIDE", 2)
     example = Example(seed, hard_share=0)
     wanted = {("C", ("B", "X")): True, ("C", ("A", "Y")): False, example.reported[0]: True}
     names = [f"{'!' * (not sign)}{mln.Atom(*atom)}" for atom, sign in wanted.items()]

@@ -19,7 +19,8 @@ Sampler = Literal["gibbs", "mcsat"]
 
 # Python gets control back this often, to show progress and to answer Ctrl-C.
 _SECONDS_A_CALL = 0.1
-_USES_A_MOVE = 25
+_USES_A_MOVE = 50
+_LEAST_MOVE_WORK, _BALANCINGS = 3000, 10
 _LITERALS_A_SWEEP = 6
 
 
@@ -65,13 +66,13 @@ class Chains:
         """Carry on from the current states with other weights. Hard clauses must stay hard."""
         weights = np.array(weights, float)
         light = np.abs(weights) < STRONG
-        self._recipe = self._recipe_for(weights, self._pairs & light, self._joint & ~light)
+        self._recipe = self._recipe_for(weights, self._pairs & light, self._joint & ~light, 1)
         self._slicing = Slicing(self._recipe, 0, weights[:0], weights)
         # Choosing clauses on one variable, or negative ones, would only freeze the state.
         sliced = self._joint & (weights > 0) & (weights < np.inf)
         if self.sampler == "mcsat" and sliced.any():
             recipe = self._recipe_for(
-                weights, np.zeros_like(sliced), sliced | (self._joint & ~light)
+                weights, np.zeros_like(sliced), sliced | (self._joint & ~light), 2
             )
             # Choosing visits every clause, so a dense network gets several sweeps in between.
             period = 1 + len(self.network.literals) // (_LITERALS_A_SWEEP * len(self._uses) + 1000)
@@ -81,23 +82,58 @@ class Chains:
             chain._replace(weights=weights.copy() if self._slicing.period else weights)
             for chain in self._chains
         ]
-        self._done = 0
+        self._done = self._balanced = 0
+        self._booked = self._accounts()
 
-    def _recipe_for(self, weights: Floats, paired: Bools, linking: Bools) -> Recipe:
+    def _accounts(self) -> Floats:
+        return np.array([chain.work[:3] for chain in self._chains], float).mean(axis=0)
+
+    def _recipe_for(self, weights: Floats, paired: Bools, linking: Bools, account: int) -> Recipe:
         network = self.network
         linked = np.zeros(len(network.sizes), bool)
         linked[network.literal_variable[np.repeat(linking, network.lengths)]] = True
         sticky = np.flatnonzero(linked).astype(np.uint32)
-        # Joint moves get about as much time as the sweep.
+        # A first guess, until `warm` has measured what the moves cost.
         effort = 1000 + 8 * len(network.sizes) + 0.02 * len(network.literals)
         moves = np.ceil(effort * len(sticky) / (_USES_A_MOVE * self._uses[sticky].sum() + 1))
-        return Recipe(graph_of(network, weights, paired), sticky, min(len(sticky), int(moves)))
+        return Recipe(
+            graph_of(network, weights, paired), sticky, min(len(sticky), int(moves)), account
+        )
+
+    def _balance(self) -> None:
+        """Give joint moves as much work as the rest, going by the steps since the last call.
+
+        That depends on where the chains have been, so it is for burn-in and search only.
+        """
+        total, *moving = self._accounts() - self._booked
+        fair = max(total - sum(moving), _LEAST_MOVE_WORK * (self._done - self._balanced))
+        self._booked, self._balanced = self._accounts(), self._done
+
+        def scaled(recipe: Recipe) -> Recipe:
+            if not recipe.moves or not (used := moving[recipe.account - 1]):
+                return recipe
+            share = min(fair / used / (1 + bool(self._slicing.period)), 4)
+            return recipe._replace(
+                moves=min(int(np.ceil(recipe.moves * share)), len(recipe.sticky))
+            )
+
+        self._recipe = scaled(self._recipe)
+        self._slicing = self._slicing._replace(recipe=scaled(self._slicing.recipe))
+
+    def warm(self, betas: Floats) -> Iterator[int]:
+        """As `steps`, balancing the moves on the way."""
+        done = 0
+        for stretch in np.array_split(betas, _BALANCINGS):
+            yield from (done + more for more in self.steps(stretch))
+            done += len(stretch)
+            self._balance()
 
     def place(self, states: Ints) -> None:
         """Move the chains to these states, a row each, which must meet the hard clauses."""
         for chain, state in zip(self._chains, states, strict=True):
             chain.taken[:] = self.network.offsets[:-1] + state
-        self._done = 0
+        self._done = self._balanced = 0
+        self._booked = self._accounts()
 
     @property
     def work(self) -> float:

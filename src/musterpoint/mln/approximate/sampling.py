@@ -44,7 +44,7 @@ def sample(
 
     # Cooling into the distribution finds its main modes more often than a sudden start.
     cooling = np.geomspace(_WARMEST_BETA, 1, settings.burn_in // 2)
-    for done in chains.steps(np.append(cooling, np.ones(settings.burn_in - len(cooling)))):
+    for done in chains.warm(np.append(cooling, np.ones(settings.burn_in - len(cooling)))):
         progress("Burning in", done / settings.burn_in)
         if spent() > 0.5:
             break

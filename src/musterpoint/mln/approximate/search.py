@@ -25,7 +25,7 @@ def search(network: Network, settings: Settings, seconds: float, progress: Progr
     if settings.search_visits:
         steps = min(settings.search_visits // len(network.sizes) + 1, limits.WARM_UP_STEPS)
     soft = np.where(network.hard, 0, network.weights)
-    for done in chains.steps(_schedule(soft, steps)):
+    for done in chains.warm(_schedule(soft, steps)):
         progress("Searching", done / steps)
         if settings.target_cost > 0:
             for state in chains.states:

@@ -43,7 +43,7 @@ class Chain(NamedTuple):
     costs: Array
     bars: Array
     seed: Array
-    # Roughly nanoseconds, but the same on every machine.
+    # Roughly nanoseconds, but the same on every machine: in all, then by kind of move.
     work: Array
     # Scratch space for moves of several variables.
     moved: Array

@@ -27,6 +27,8 @@ class Recipe(NamedTuple):
     graph: Graph
     sticky: Array
     moves: int
+    # The chain's work counter that these moves are booked to.
+    account: int
 
 
 class Slicing(NamedTuple):
@@ -53,12 +55,14 @@ class Counter(NamedTuple):
 @helper
 def _stir(recipe: Recipe, chain: Chain, beta: float, sums: Array) -> None:
     graph = recipe.graph
+    before = chain.work[0]
     for _ in range(recipe.moves):
         variable = np.int64(recipe.sticky[below(chain, len(recipe.sticky))])
         if uniform(chain) < _BLOCK_SHARE:
             block_move(graph, chain, variable, beta)
         else:
             cluster_move(graph, chain, variable, beta)
+    chain.work[recipe.account] += chain.work[0] - before
     sweep(graph, chain, beta, sums)
 
 

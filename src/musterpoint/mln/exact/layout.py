@@ -29,6 +29,8 @@ from musterpoint.mln.arrays import (
 )
 from musterpoint.mln.network import Network
 
+WIDE = 5
+
 
 class Link(NamedTuple):
     """Messages from some `rows` of table group `source` to the `parents` rows of a clique group.
@@ -57,17 +59,24 @@ class Group(NamedTuple):
     def cells(self) -> int:
         return math.prod(self.shape)
 
+    @property
+    def padded(self) -> tuple[int, ...]:
+        """The shape with one more place on each wide axis, which stands for all its values."""
+        return tuple(size + (size >= WIDE) for size in self.shape)
+
 
 class Layout(NamedTuple):
     """The leaf groups come first, then the cliques by level.
 
-    The leaf tables lie end to end; clause `cell_clause` is violated at `cell`.
+    The leaf tables lie end to end, in their `padded` shapes. Clause `cell_clause` is violated at
+    `cell`, or with a `cell_sign` of -1 is exempt there.
     """
 
     groups: list[Group]
     leaves: int
     cell_clause: Ints
     cell: Ints
+    cell_sign: Ints
 
 
 def lay_out(network: Network, level: Ints, variable: Ints, neighbour: Ints) -> Layout:
@@ -104,11 +113,13 @@ def lay_out(network: Network, level: Ints, variable: Ints, neighbour: Ints) -> L
 
     leaf_groups = int(group_of[:leaves].max(initial=-1)) + 1
     rows = np.array([len(group.variables) for group in tables[:leaf_groups]], int)
-    bases = starts_of(rows * np.array([group.cells for group in tables[:leaf_groups]], int))
-    cell_clause, cell = _violating_cells(network, new_part, part_order, part_starts)
+    bases = starts_of(
+        rows * np.array([math.prod(group.padded) for group in tables[:leaf_groups]], int)
+    )
+    cell_clause, cell, cell_sign = _violating_cells(network, new_part, part_order, part_starts)
     leaf = leaf_of[cell_clause]
     cell = bases[group_of[leaf]] + cell * rows[group_of[leaf]] + row_of[leaf]
-    return Layout(tables, leaf_groups, cell_clause, cell)
+    return Layout(tables, leaf_groups, cell_clause, cell, cell_sign)
 
 
 def _link(
@@ -154,33 +165,39 @@ def _link(
 
 def _violating_cells(
     network: Network, new_part: Bools, part_order: Ints, part_starts: Ints
-) -> tuple[Ints, Ints]:
-    """Each clause with each cell of its leaf table at which it is false."""
+) -> tuple[Ints, Ints, Ints]:
+    """Each clause with each cell of its padded leaf table at which it is false, and a sign."""
     part = np.cumsum(new_part) - 1
     value = (network.literals >> 1) - network.offsets[network.literal_variable]
     size = network.sizes[network.literal_variable[new_part]]
-    # A denial is false at one value; affirmations are false at every value that they leave out.
+    # A denial is false at one value, and affirmations at every value that they leave out. On a
+    # wide axis that is "all but these", unless the weight is infinite and cannot be taken back.
     affirms = (network.literals & 1).astype(bool)
-    room = np.where(affirms[new_part], size, 1)
+    exempts = affirms & ~network.hard[network.literal_clause] & (size >= WIDE)[part]
+    lists = affirms & ~exempts
+    room = np.where(lists[new_part], size, 1 + np.bincount(part[exempts], minlength=len(size)))
     room_starts = starts_of(room)
-    values = spans(np.where(affirms, 0, value)[new_part], room)
-    false = np.ones(len(values), bool)
-    false[room_starts[part[affirms]] + value[affirms]] = False
-    choices = np.bincount(owners(room)[false], minlength=len(room))
-    choice_starts, values = starts_of(choices), values[false]
+    values = spans(np.where(exempts, size[part], np.where(lists, 0, value))[new_part], room)
+    signs = np.ones(len(values), np.int8)
+    signs[room_starts[part[lists]] + value[lists]] = 0
+    at = (room_starts[part] + 1 + np.arange(len(part)) - np.flatnonzero(new_part)[part])[exempts]
+    values[at], signs[at] = value[exempts], -1
+    choices = np.bincount(owners(room)[signs != 0], minlength=len(room))
+    choice_starts, values, signs = starts_of(choices), values[signs != 0], signs[signs != 0]
 
     clause: Ints = np.arange(len(part_starts) - 1)
     cell: Array = np.zeros(len(clause), np.int64)
-    clauses, cells = [clause[:0]], [cell[:0]]
-    parts = np.diff(part_starts)
+    sign: Array = np.ones(len(clause), np.int8)
+    found = [(clause[:0], cell[:0], sign[:0])]
+    parts, size = np.diff(part_starts), size + (size >= WIDE)
     for axis in range(parts.max(initial=0)):
         at = part_order[part_starts[clause] + axis]
-        cell = (
-            np.repeat(cell * size[at], choices[at]) + values[spans(choice_starts[at], choices[at])]
-        )
-        clause = np.repeat(clause, choices[at])
+        times = choices[at]
+        chosen = spans(choice_starts[at], times)
+        cell = np.repeat(cell * size[at], times) + values[chosen]
+        clause, sign = np.repeat(clause, times), np.repeat(sign, times) * signs[chosen]
         more = parts[clause] > axis + 1
-        clauses.append(clause[~more])
-        cells.append(cell[~more])
-        clause, cell = clause[more], cell[more]
-    return np.concatenate(clauses), np.concatenate(cells)
+        found.append((clause[~more], cell[~more], sign[~more]))
+        clause, cell, sign = clause[more], cell[more], sign[more]
+    clause, cell, sign = map(np.concatenate, zip(*found, strict=True))
+    return clause, cell, sign

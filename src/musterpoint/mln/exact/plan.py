@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from musterpoint.mln.arrays import Array, Bools, Ints, add_up, owners, spans, starts_of
+from musterpoint.mln.arrays import Array, Bools, Floats, Ints, add_up, owners, spans, starts_of
 from musterpoint.mln.exact.elimination import eliminate, too_dense
 from musterpoint.mln.exact.tree import Solution, Tree
 from musterpoint.mln.network import Network, Part
 from musterpoint.mln.progress import Progress, silent
 
-_CELLS_A_VARIABLE = 256
+# Sampling a variable takes longer than this many cells.
+_CELLS_A_VARIABLE = 4096
+_MOST_CELLS = 1 << 27
 _CELLS_AT_ONCE = 1 << 23
 _LONG_CLAUSE, _SMALL_COMPONENT, _FAN = 10, 20, 3
 _LONG_LITERALS_A_VARIABLE = 8
@@ -22,6 +24,11 @@ class Budget(NamedTuple):
 
     component: float = 1 << 25
     total: float = 1 << 27
+
+    def of(self, variables: Ints) -> Floats:
+        """The most cells for components of these sizes."""
+        most = max(self.component, _MOST_CELLS)
+        return np.minimum(self.component + _CELLS_A_VARIABLE * variables, float(most))
 
 
 # As much as fits in the default memory budget.
@@ -46,15 +53,15 @@ class ExactPlan:
             network.clause_component, long * network.lengths, len(variables)
         )
         hopeless = long_literals > _LONG_LITERALS_A_VARIABLE * variables + 500
-        hopeless |= too_dense(network, budget.component + _CELLS_A_VARIABLE * variables + 0.0)
+        hopeless |= too_dense(network, budget.of(variables))
         outer = network.part(~hopeless[network.component])
         self._outer = outer
         self._short = short = _shortened(outer.network, long[outer.clauses])
 
-        allowance = _CELLS_A_VARIABLE * np.bincount(short.component)
-        level, variable, neighbour, cells = eliminate(short, budget.component + allowance + 0.0)
+        counts = np.bincount(short.component)
+        level, variable, neighbour, cells = eliminate(short, budget.of(counts))
         order = np.argsort(cells, kind="stable")
-        spent = np.cumsum(np.maximum(cells - allowance, 0)[order])
+        spent = np.cumsum(np.maximum(cells - _CELLS_A_VARIABLE * counts, 0)[order])
         order = order[np.isfinite(spent) & (spent <= budget.total)]
         # Components are solved in batches, which bounds the memory that their tables take.
         batch_of = np.full(len(cells), -1)

@@ -4,12 +4,13 @@ Weights may be complex: the imaginary part of a result is then its exact directi
 (the complex step), which is how learning gets curvature.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from musterpoint.mln.arrays import Array, Ints, add_up
-from musterpoint.mln.exact.layout import Group, lay_out
+from musterpoint.mln.exact.layout import WIDE, Group, lay_out
 from musterpoint.mln.network import Network
 
 
@@ -37,22 +38,14 @@ class Tree:
 
         Also returns the log sum (or maximum) of each component, at its last variable.
         """
-        groups, leaves, cell_clause, cell = self._layout
         batch = weights.shape[1]
-        ends = np.cumsum(
-            [group.cells * len(group.variables) for group in groups[:leaves]], dtype=int
-        )
-        flat = -add_up(cell, weights[cell_clause], int(ends[-1]) if leaves else 0)
-        messages = [
-            table.reshape(group.cells, -1, batch)
-            for group, table in zip(groups[:leaves], np.split(flat, ends), strict=False)
-        ]
+        messages = self._leaf_tables(weights)
         tables = []
-        totals = np.zeros((self._count, batch), flat.dtype)
+        totals = np.zeros((self._count, batch), weights.dtype)
         for _, group in self._cliques:
             rows = len(group.variables)
             table = np.zeros(
-                (group.shape[0], group.cells // group.shape[0], rows, batch), flat.dtype
+                (group.shape[0], group.cells // group.shape[0], rows, batch), weights.dtype
             )
             for link in group.links:
                 message = messages[link.source].take(link.rows, axis=1)
@@ -80,7 +73,7 @@ class Tree:
 
     def marginals(self, weights: Array, bias: Array | None, clauses: bool) -> Solution:
         """As `Solution`, but with each component's log sum at its last variable."""
-        groups, leaves, cell_clause, cell = self._layout
+        groups, leaves = self._layout[:2]
         tables, totals = self._collect(weights, bias, best=False)
         batch = weights.shape[1]
         slots = np.empty((self._offsets[-1], batch), totals.dtype)
@@ -105,8 +98,34 @@ class Tree:
                 shared[link.source][:, link.rows] = part.take(link.parent_of, axis=1)
         if not (clauses and leaves):
             return Solution(totals, slots, np.zeros_like(weights))
-        flat = np.concatenate([shared[number].reshape(-1, batch) for number in range(leaves)])
-        return Solution(totals, slots, add_up(cell_clause, flat[cell], len(weights)))
+        return Solution(totals, slots, self._violations(shared, len(weights)))
+
+    def _leaf_tables(self, weights: Array) -> list[Array]:
+        groups, leaves, cell_clause, cell, cell_sign = self._layout
+        shapes = [(*g.padded, len(g.variables), weights.shape[1]) for g in groups[:leaves]]
+        ends = np.cumsum([0, *(math.prod(shape[:-1]) for shape in shapes)])
+        costs = weights[cell_clause]
+        costs[cell_sign < 0] *= -1
+        flat = -add_up(cell, costs, int(ends[-1]))
+        tables = []
+        for group, shape, start, end in zip(groups, shapes, ends, ends[1:], strict=False):
+            table = flat[start:end].reshape(shape)
+            for axis, size in enumerate(group.shape):
+                if size >= WIDE:
+                    table = np.add(*np.split(table, [size], axis))
+            tables.append(table.reshape(group.cells, *shape[-2:]))
+        return tables
+
+    def _violations(self, leaf_beliefs: dict[int, Array], clauses: int) -> Array:
+        groups, leaves, cell_clause, cell, cell_sign = self._layout
+        tables = []
+        for number, group in enumerate(groups[:leaves]):
+            table = leaf_beliefs[number].reshape(*group.shape, len(group.variables), -1)
+            for axis, size in enumerate(group.shape):
+                if size >= WIDE:
+                    table = np.concatenate([table, table.sum(axis, keepdims=True)], axis)
+            tables.append(table.reshape(-1, table.shape[-1]))
+        return add_up(cell_clause, np.concatenate(tables)[cell] * cell_sign[:, None], clauses)
 
     def states(
         self, weights: Array, bias: Array | None, random: np.random.Generator | None

@@ -15,9 +15,9 @@ from musterpoint.mln.network import Network, Part
 from musterpoint.mln.progress import Progress
 from musterpoint.mln.settings import Approximation, Settings
 
-# MC-SAT pays for a pass over all clauses a step. That is worth it only in sparse networks whose
-# soft clauses are strong enough to bind clusters.
-_SPARSE_LITERALS, _BINDING_WEIGHT = 16, 1.0
+# MC-SAT pays for a pass over all clauses a step. That is worth it only in modest, sparse networks
+# whose soft clauses are strong enough to bind clusters.
+_SPARSE_LITERALS, _MODEST_LITERALS, _BINDING_WEIGHT = 16, 50_000, 1.0
 _STOPS = {
     "precision": "stopped at the precision of {precision:g}",
     "steps": "stopped at the step limit",
@@ -63,7 +63,9 @@ def _approximations(
     literals = np.bincount(of_clause, network.lengths, len(variables))
     binding = (network.lengths > 1) & (network.weights >= _BINDING_WEIGHT) & ~network.hard
     bound = 2 * np.bincount(of_clause, binding, len(variables)) >= variables
-    sliced = (bound & (literals <= _SPARSE_LITERALS * variables))[network.component]
+    sliced = (bound & (literals <= np.minimum(_SPARSE_LITERALS * variables, _MODEST_LITERALS)))[
+        network.component
+    ]
     if (left & ~sliced).any():
         yield "gibbs", network.part(left & ~sliced)
     if (left & sliced).any():
