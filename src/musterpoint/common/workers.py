@@ -2,11 +2,15 @@
 
 import os
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import AbstractContextManager, contextmanager
+from typing import TypeVar
 
 from musterpoint.common.errors import InputError
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 def core_count() -> int:
@@ -14,6 +18,17 @@ def core_count() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def run_all(
+    pool: Executor | None, function: Callable[[_Item], _Result], items: Iterable[_Item]
+) -> Iterator[_Result]:
+    """The results in order, from the pool or, without one, from this process."""
+    if pool is None:
+        return map(function, items)
+    # `pool.map` cancels its futures on Ctrl-C, which upsets the local pool's shutdown.
+    futures = [pool.submit(function, item) for item in items]
+    return (future.result() for future in futures)
 
 
 def executor(scheduler: str | None = None) -> AbstractContextManager[Executor]:
@@ -55,4 +70,6 @@ def _cluster(scheduler: str) -> Iterator[Executor]:
         try:
             yield client.get_executor(pure=False)
         except KilledWorker:
-            raise InputError("one piece of work killed several workers in turn", scheduler) from None
+            raise InputError(
+                "one piece of work killed several workers in turn", scheduler
+            ) from None

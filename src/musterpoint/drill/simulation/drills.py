@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from contextlib import nullcontext
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -57,10 +57,9 @@ def simulate(
     own_pool = executor is None and (scheduler is not None or spread)
     batches = []
     with workers.executor(scheduler) if own_pool else nullcontext(executor) as pool:
-        # Not `pool.map`: it cancels its futures on Ctrl-C, which upsets the local pool's shutdown.
-        futures = [pool.submit(run_batch, plan, part) for part in parts] if pool else []
-        for number, part in enumerate(parts):
-            batches.append(futures[number].result() if pool else run_batch(plan, part))
+        done = workers.run_all(pool, partial(run_batch, plan), parts)
+        for part, batch in zip(parts, done, strict=True):
+            batches.append(batch)
             if progress:
                 progress(len(part))
     return Drills(plan, runs, batches)
