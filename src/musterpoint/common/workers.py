@@ -71,5 +71,5 @@ def _cluster(scheduler: str) -> Iterator[Executor]:
             yield client.get_executor(pure=False)
         except KilledWorker:
             raise InputError(
-                "one piece of work killed several workers in turn", scheduler
+                "one task killed several workers in turn", scheduler
             ) from None
