@@ -9,6 +9,7 @@ from musterpoint.awareness import (
     Sheet,
     Validation,
     assess,
+    explain,
     label,
     load_profile,
     packaged_rules,
@@ -173,6 +174,19 @@ def test_outcomes_that_break_a_hard_rule_are_named():
         training = train(frame)
     assert training.impossible == ("B",)
     assert np.isfinite(training.results[0].learned.log_loss).all()
+
+
+def test_hard_rules_that_some_cues_would_break(tmp_path):
+    rules = tmp_path / "hard.mln"
+    rules.write_text(packaged_rules() + "L(a,GPA,t) => HSES(a).\nL(a,PAPA,t) => !HSES(a).\n")
+    profile = TRAINED.with_rules(rules)
+    frame = pl.DataFrame({"id": list("AB"), "L(GPA,T0)": [1, 0], "L(PAPA,T1)": [0, 1]})
+    frame = frame.with_columns(HSES=pl.Series([1, 0]))
+    assert flags(train(frame, profile), "2(GPA)") == {("never exercised", "data")}
+    assert explain(frame, "B", profile=profile).belief("HSES").probability == 0
+    for job in (train, assess):
+        with pytest.raises(InputError, match="participant B: the hard rules cannot all hold"):
+            job(frame.with_columns(pl.lit(1).alias("L(GPA,T0)")), profile)
 
 
 def test_groups_are_fitted_apart():

@@ -74,5 +74,6 @@ def assess(
     profile, site = load_profile(profile), load_site(site)
     sheet = read_sheet(source, profile, site, blanks=blanks, worksheet=worksheet)
     model = AwarenessModel(site, profile, sheet.phases, sheet.cues)
-    estimate = model.evaluator.marginals(sheet.values)
+    with sheet.naming_people():
+        estimate = model.evaluator.marginals(sheet.values)
     return Assessment(sheet, model, estimate.value, estimate.error)

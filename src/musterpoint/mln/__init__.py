@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from musterpoint.mln.arrays import FALSE, TRUE, UNKNOWN, UNOBSERVED
     from musterpoint.mln.batch.compiled import Compiled, Parameter, compile_model
     from musterpoint.mln.batch.evaluator import Estimate, Evaluator
+    from musterpoint.mln.batch.structure import RowConflict
     from musterpoint.mln.inference.api import infer, most_probable
     from musterpoint.mln.inference.results import BestState, Marginals
     from musterpoint.mln.learning.databases import Database, read_training
@@ -29,6 +30,7 @@ else:
             "arrays": ["FALSE", "TRUE", "UNKNOWN", "UNOBSERVED"],
             "batch.compiled": ["Compiled", "Parameter", "compile_model"],
             "batch.evaluator": ["Estimate", "Evaluator"],
+            "batch.structure": ["RowConflict"],
             "inference.api": ["infer", "most_probable"],
             "inference.results": ["BestState", "Marginals"],
             "settings": ["Settings"],
@@ -67,6 +69,7 @@ __all__ = [
     "Parameter",
     "Predicate",
     "Prior",
+    "RowConflict",
     "Rule",
     "Settings",
     "compile_model",

@@ -101,7 +101,9 @@ def influences(assessment: Assessment, alarms: ArrayLike | None = None) -> Influ
     right = _right_beliefs(model.queries, model.site, sounded)
     gains = np.einsum("ncq,nq->nc", if_true - if_false, right.astype(np.float32))
     gains = np.where(sheet.values == FALSE, gains, 0).astype(np.float64)
-    singly = model.beliefs(np.eye(cues + 1, cues, -1, dtype=np.int8))
+    rows, singly = np.eye(cues + 1, cues, -1, dtype=np.int8), np.zeros((cues + 1, queries))
+    kept = model.evaluator.possible(rows)
+    singly[kept] = model.beliefs(rows[kept])
     return Influences(assessment, if_true, if_false, sounded, right, gains, singly[0], singly[1:])
 
 
@@ -114,7 +116,9 @@ def _with_each_cue(assessment: Assessment, value: int) -> NDArray[np.float32]:
         who, which = people[start : start + step], cues[start : start + step]
         rows = values[who]
         rows[np.arange(len(rows)), which] = value
-        beliefs[who, which] = assessment.model.beliefs(rows)
+        # A change that the hard rules forbid is no option, so it counts as having no effect.
+        kept = assessment.model.evaluator.possible(rows)
+        beliefs[who[kept], which[kept]] = assessment.model.beliefs(rows[kept])
     return beliefs
 
 

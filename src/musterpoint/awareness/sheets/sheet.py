@@ -1,6 +1,7 @@
 """What was observed of each person, as arrays."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from musterpoint.awareness.vocabulary import Vocabulary, label, phase_of
 from musterpoint.common.errors import InputError, listing, suggestion
-from musterpoint.mln import FALSE, TRUE, UNOBSERVED, Atom
+from musterpoint.mln import FALSE, TRUE, UNOBSERVED, Atom, RowConflict
 
 PARTICIPANT = "participant"
 
@@ -80,6 +81,15 @@ class Sheet:
             advice = suggestion(wanted, some) or f"; the first are {listing(some[:8])}"
             raise InputError(f"there is no participant {wanted[:100]}{advice}", self.source)
         return int(rows[0])
+
+    @contextmanager
+    def naming_people(self) -> Iterator[None]:
+        """Say whose cues are at fault when the engine, which knows only rows, finds a conflict."""
+        try:
+            yield
+        except RowConflict as error:
+            place = f"{self.source}, participant {self.participants[error.row]}".removeprefix(", ")
+            raise InputError(error.reason, place) from None
 
     def take(self, rows: ArrayLike) -> "Sheet":
         """The sheet of some of the people, chosen by their rows or by a mask."""

@@ -100,7 +100,8 @@ def train(
         site, start, sheet.phases, sheet.cues, cases.values, labels, learned_rates, deviation
     )
 
-    impossible = tuple(cases.participants.gather(np.flatnonzero(problem.likelihood.impossible)))
+    with cases.naming_people():
+        impossible = tuple(cases.participants.gather(np.flatnonzero(problem.likelihood.impossible)))
     if impossible:
         message = (
             f"the outcomes of {listing(impossible)} break a hard rule and are not learned from"

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from musterpoint.awareness.model import AwarenessModel, Weight
+from musterpoint.awareness.rulebook import TIME
 from musterpoint.awareness.training.intervals import Interval, Z
 from musterpoint.awareness.training.problem import Problem
 from musterpoint.common.errors import listing
@@ -136,13 +137,18 @@ class Judge:
     @cached_property
     def _imagined(self) -> NDArray[np.float64]:
         problem, rng = self.problem, np.random.default_rng(0)
-        model = AwarenessModel(problem.site, problem.start, min(problem.phases + 1, 3))
+        # Three phases show all that a rule can do, unless it names a later one.
+        named = problem.start.rulebook.model.constants.get(TIME, ())
+        phases = max(problem.phases, 3) if named else 3
+        model = AwarenessModel(problem.site, problem.start, phases)
         shares = rng.uniform(0.05, 1, (_PROBES, 1))
         rows = np.where(rng.random((_PROBES, len(model.cues))) < shares, TRUE, FALSE).astype(
             np.int8
         )
         zero = np.zeros(len(model.parameters))
-        labels = model.compiled.bind(zero).sample(rows, rng).astype(np.int8)
+        evaluator = model.compiled.bind(zero)
+        rows = rows[evaluator.possible(rows)]
+        labels = evaluator.sample(rows, rng).astype(np.int8)
         information = model.compiled.likelihood(rows, labels).curvature(zero)
         # A weight that the imagined sheet lacks, one for a late phase, counts as distinct.
         places = {weight: place for place, weight in enumerate(model.parameters)}

@@ -88,6 +88,23 @@ class Evaluator:
                         error[output, where] = spreads.take(case)
         return Estimate(value.T, error.T)
 
+    def possible(self, rows: ArrayLike) -> Bools:
+        """Which rows let the hard rules hold, for some values of their unobserved inputs."""
+        rows = checked_rows(rows, len(self.rates))
+        possible = np.ones(len(rows), bool)
+        for pattern, own, columns in self._patterns(rows):
+            for piece in self._structure.pieces(pattern):
+                hard = np.where(piece.network.hard, np.inf, 0.0)
+                if not hard.any():
+                    continue
+                case, examples = cases_of(piece, columns)
+                fine = np.zeros(len(examples), bool)
+                for part in completions(piece, chances_of(piece, columns[:, examples], self.rates)):
+                    met = np.isfinite(piece.solve(piece.active(part.signals), hard).log_sums)
+                    fine[part.cases] = met[part.rows].any(axis=1)
+                possible[own] &= fine[case]
+        return possible
+
     def expected_counts(self, rows: ArrayLike) -> Floats:
         """For each row and parameter, the expected number of true groundings.
 

@@ -24,6 +24,13 @@ from musterpoint.mln.syntax.formulas import Atom
 _CACHED_PATTERNS = 512
 
 
+class RowConflict(InputError):
+    """The inputs of one row, counted from 0, leave the hard rules no way to hold."""
+
+    row: int
+    reason: str
+
+
 class Structure:
     """`shares[c, p]` is the weight that ground clause `c` gets from a unit of parameter `p`."""
 
@@ -69,7 +76,7 @@ class Structure:
             raise InputError("rates must lie between 0 and 1")
         return values
 
-    def conflict(self, piece: Piece, row: Ints, number: int) -> InputError:
+    def conflict(self, piece: Piece, row: Ints, number: int) -> RowConflict:
         """The error for a row whose inputs leave a piece's hard rules no way to hold."""
         from musterpoint.mln.hard import Solver
 
@@ -86,7 +93,10 @@ class Structure:
         rules = dict.fromkeys(str(features.rules[f]) for f in sources if features.clauses[f].hard)
         given = [MARKS[row[known[n]]] + str(self.inputs[known[n]]) for n in facts[facts >= 0]]
         message = f"the hard rules cannot all hold: {listing(rules)}"
-        return InputError(message + f", given {listing(given)}" * bool(given), f"row {number + 1}")
+        message += f", given {listing(given)}" * bool(given)
+        error = RowConflict(message, f"row {number + 1}")
+        error.row, error.reason = number, message
+        return error
 
 
 def checked_vector(values: ArrayLike, size: int, name: str) -> Floats:
