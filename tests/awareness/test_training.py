@@ -189,6 +189,17 @@ def test_hard_rules_that_some_cues_would_break(tmp_path):
             job(frame.with_columns(pl.lit(1).alias("L(GPA,T0)")), profile)
 
 
+def test_a_rule_about_a_phase_that_never_came_is_left_out(tmp_path):
+    rules = tmp_path / "late.mln"
+    rules.write_text(packaged_rules() + "3 L(a,GPA,T4) => HSES(a)\n")
+    late = assess(PARTICIPANTS, TRAINED.with_rules(rules))
+    assert late.probabilities == pytest.approx(assess(PARTICIPANTS).probabilities)
+    for atom, message in (("L(a,GPA,Noon)", "phases are T0"), ("L(Kim,GPA,t)", "for anybody")):
+        rules.write_text(packaged_rules() + f"{atom} => HSES(a)\n")
+        with pytest.raises(InputError, match=message):
+            train(PARTICIPANTS, rules=rules)
+
+
 def test_groups_are_fitted_apart():
     frame = (
         simulated(40).frame().with_columns(Shift=pl.Series(["Day", "day ", "night", "night"] * 10))

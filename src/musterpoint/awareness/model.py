@@ -1,5 +1,6 @@
 """The rules, a site and a profile, compiled for one person. The only door to the engine."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property, lru_cache
@@ -185,6 +186,11 @@ def _compile(
                 raise InputError(
                     f"the rules name {name}, no {kind} of the site {site.name}{advice}"
                 )
+    for name in book.model.constants.get(TIME, ()):
+        if not re.fullmatch("T(0|[1-9][0-9]*)", name):
+            raise InputError(f"the rules name the time {name}; phases are T0, T1 and so on")
+    if people := book.model.constants.get(AGENT):
+        raise InputError(f"the rules name the agent {people[0]}; they must hold for anybody")
     constants = {**book.model.constants, **site.constants}
     constants |= {AGENT: (_PERSON,), TIME: tuple(map(phase_name, range(phases)))}
 
@@ -196,7 +202,14 @@ def _compile(
         if all(constants.get(kind) for kind in predicate.types)
         and (name in asked or book.terms[name].role != "projection")
     }
-    rules = [named for named in book.rules if named.rule.predicates <= predicates.keys()]
+    # Nor can a rule about a phase that never came apply.
+    later = set(book.model.constants.get(TIME, ())).difference(constants[TIME])
+    rules = [
+        named
+        for named in book.rules
+        if named.rule.predicates <= predicates.keys()
+        and later.isdisjoint(re.findall(r"[\w'-]+", named.rule.text))
+    ]
     model = replace(
         book.model,
         predicates=predicates,

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from musterpoint.awareness.training.problem import Problem
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError
-from musterpoint.common.workers import core_count, executor
+from musterpoint.common.workers import core_count, executor, run_all
 from musterpoint.mln import Fit
 
 HELD_SHARE = 0.2  # the article's split
@@ -104,7 +105,7 @@ def run_folds(
     batches = [trials[task::tasks] for task in range(tasks)]
     folds: dict[int, Fold] = {}
     with nullcontext() if here else executor(scheduler) as pool:
-        done = (pool.map if pool else map)(_run, [problem] * tasks, [whole] * tasks, batches)
+        done = run_all(pool, partial(_run, problem, whole), batches)
         for task, some in enumerate(done):
             folds.update(zip(range(task, len(trials), tasks), some, strict=True))
             if progress:
