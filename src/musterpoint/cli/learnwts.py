@@ -43,7 +43,7 @@ _INFER_FLAGS = {
     "-p": Flag(bool, "Use Gibbs sampling for those (the default)."),
     "--method": Flag(str, "Force exact, mcsat or gibbs on every component."),
     "--precision": Flag(
-        number, "Sample until noise is below this share of a standard error (0.1)."
+        number, "Sample until the optimum is within this share of a standard error (0.25)."
     ),
     "-maxSteps": Flag(int, "Steps for each chain in the first iterations; they grow as needed."),
     "-minSteps": Flag(int, "The same."),

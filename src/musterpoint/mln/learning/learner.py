@@ -49,8 +49,8 @@ class Learning:
     method: Literal["exact", "mcsat", "gibbs"] | None = None
     sampler: Literal["mcsat", "gibbs"] = "gibbs"
     chains: int = Settings.chains
-    steps: int = 16
-    precision: float = 0.1
+    steps: int = 1
+    precision: float = 0.25
     seed: int = Settings.seed
 
     def __post_init__(self) -> None:

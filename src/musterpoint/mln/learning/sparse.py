@@ -7,6 +7,8 @@ import numpy as np
 
 from musterpoint.mln.arrays import Array, Floats, Ints, add_up, number, sort_order, spans, starts_of
 
+_CELLS_AT_ONCE = 1 << 21
+
 
 class Sparse(NamedTuple):
     """Entries in any order. Those at one place add up."""
@@ -45,6 +47,17 @@ class Sparse(NamedTuple):
         values = np.repeat(self.values, repeats) * other.values[at]
         shape = (self.shape[0], other.shape[1])
         return Sparse(np.repeat(self.rows, repeats), other.columns[at], values, shape)
+
+    def gram(self) -> Floats:
+        """The transpose times the matrix, whose entries must be sorted by row."""
+        count, size = self.shape
+        total, step = np.zeros((size, size)), _CELLS_AT_ONCE // (size + 1) + 1
+        for low in range(0, count, step):
+            own = slice(*np.searchsorted(self.rows, [low, low + step]))
+            shape = (min(step, count - low), size)
+            block = Sparse(self.rows[own] - low, self.columns[own], self.values[own], shape).dense()
+            total += block.T @ block
+        return total
 
     def dense(self) -> Floats:
         cells = self.rows.astype(np.int64) * self.shape[1] + self.columns

@@ -3,7 +3,7 @@
 import numpy as np
 
 from musterpoint.mln.arrays import Bools, Floats, Ints
-from musterpoint.mln.exact.plan import Budget, ExactPlan
+from musterpoint.mln.exact.plan import ALL_MEMORY, Budget, ExactPlan
 from musterpoint.mln.learning.discriminative.networks import Conditional, Weighted
 from musterpoint.mln.learning.moments import COMPLEX_STEP
 from musterpoint.mln.learning.optimiser import Point
@@ -24,6 +24,11 @@ class _Sums:
         solved[component[chosen[component]]] = self._plan.solved
         self.rest = whole.part(~solved[first][component])
         self.any_solved = bool(solved.any())
+        if self.any_solved and len(self.rest.labels):
+            # Keep the large components out of every later pass.
+            chosen &= solved
+            own = whole.part(chosen[component])
+            self._plan = ExactPlan(own.network, ALL_MEMORY)
         self._own = own._replace(links=own.links.merged())
         self._times = times[chosen].astype(float)
         repeats = self._times[own.network.clause_component]
@@ -64,7 +69,7 @@ class ExactLikelihood:
 
     def __init__(self, problem: Conditional, budget: Budget | None) -> None:
         """Without a `budget`, everything is left to sampling."""
-        self._violations = problem.violations
+        self._violations, self._constant = problem.violations, problem.constant
         parts = ((-1, problem.free), (1, problem.clamped))
         self.rests = [(sign, part) for sign, part in parts if len(part.labels)]
         sums = []
@@ -82,7 +87,8 @@ class ExactLikelihood:
         points = [(sign, own.at(weights)) for sign, own in self._sums]
         zeros = np.zeros(len(weights))
         return Point(
-            sum(sign * point.value for sign, point in points) - float(self._violations @ weights),
+            sum((sign * point.value for sign, point in points), self._constant)
+            - float(self._violations @ weights),
             sum((sign * point.gradient for sign, point in points), -self._violations),
             lambda: sum((point.diagonal() for sign, point in points if sign < 0), zeros),
             lambda chosen: sum(

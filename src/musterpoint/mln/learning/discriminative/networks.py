@@ -3,13 +3,24 @@
 The likelihood is the sum over states that agree with the labels, divided by the sum over all.
 """
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from musterpoint.mln.arrays import FALSE, TRUE, Bools, Floats, Ints, sort_order, starts_of
+from musterpoint.mln.arrays import (
+    FALSE,
+    TRUE,
+    UNKNOWN,
+    Bools,
+    Floats,
+    Ints,
+    number,
+    sort_order,
+    starts_of,
+)
 from musterpoint.mln.grounding.world import World
 from musterpoint.mln.learning.databases import ground_quietly, hiding
 from musterpoint.mln.learning.parameters import Linked
@@ -62,12 +73,14 @@ class Weighted(NamedTuple):
 class Conditional(NamedTuple):
     """`violations` counts, for each parameter, what the labels alone violate.
 
-    `free` has every predicted atom unknown, and `clamped` only the unlabelled ones.
+    `free` has every predicted atom unknown, and `clamped` only the unlabelled ones. `constant` is
+    the log likelihood of the labels that occur in no clause.
     """
 
     free: Weighted
     clamped: Weighted
     violations: Floats
+    constant: float
 
 
 def conditional(
@@ -84,8 +97,10 @@ def conditional(
         memory -= 30 * len(parts[-1].free.network.literals) + 50 * len(parts[-1].free.links.rows)
     if len(parts) == 1:
         return parts[0]
-    frees, clampeds, violations = zip(*parts, strict=True)
-    return Conditional(_joined(frees), _joined(clampeds), np.sum(violations, axis=0))
+    frees, clampeds, violations, constants = zip(*parts, strict=True)
+    return Conditional(
+        _joined(frees), _joined(clampeds), np.sum(violations, axis=0), sum(constants)
+    )
 
 
 def _joined(parts: Sequence[Weighted]) -> Weighted:
@@ -106,9 +121,10 @@ def _of_one(
     network, atoms = grounding.network, grounding.atoms
     shape = (len(network.weights), linked.links.shape[0])
     links = Sparse(*grounding.terms, shape).product(linked.links)
+    constant = sum(_log_states(world, name) - _log_states(hidden, name) for name in predicates)
     if not len(network.sizes):
         nothing = Weighted(network, links, network.sizes)
-        return Conditional(nothing, nothing, np.zeros(links.shape[1]))
+        return Conditional(nothing, nothing, np.zeros(links.shape[1]), constant)
 
     # The false value of a plain atom stands just before the atom's own slot.
     false = atoms < 0
@@ -129,4 +145,14 @@ def _of_one(
         free.part(informed),
         clamped.part(informed[choices > 1]),
         links.transposed.times(rest.broken.astype(float)),
+        constant + float(np.log(network.sizes / choices).sum()),
     )
+
+
+def _log_states(world: World, name: str) -> float:
+    """The log of the number of ways to fill in a predicate's unknown atoms."""
+    truth, predicate = world.truths[name], world.model.predicates[name]
+    keys = truth.keys[truth.states == UNKNOWN]
+    if any(predicate.exclusive):
+        return float(np.log(np.bincount(number(world.blocks(predicate, keys))[0])).sum())
+    return math.log(2) * (len(keys) + (truth.size - len(truth.keys)) * (truth.default == UNKNOWN))

@@ -1,0 +1,112 @@
+"""`learnwts` beside Alchemy's: the article's rules, public workloads, and many `+` weights."""
+
+import random
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import Row, Run, Setting, ours, run
+from benchmarks.people import QUERIES, write_people
+from musterpoint import mln
+from musterpoint.mln.clauses.features import expand, features_of
+
+# Seconds in which these runs of the corpus must have converged.
+TARGETS = {
+    ("imdb", "learn-d"): 3,
+    ("hmm-traffic", "learn-d"): 3,
+    ("webkb", "learn-d"): 30,
+    ("cora-er", "learn-g"): 30,
+}
+
+
+def rows(setting: Setting) -> Iterator[Row]:
+    yield from _people(setting)
+    yield from _corpus(setting)
+    for words in (300, 3000):
+        model, data = write_pages(setting.scratch, 2000, words, seed=1)
+        for kind in (["-d"], ["-g", "-gNoEqualPredWt", "-priorStdDev", 2]):
+            flags = [*kind, "-i", model, "-t", data, "-ne", "Topic"]
+            own = _ours(flags, setting, repeats=1)
+            work = f"`learnwts {kind[0]}`, 2,000 simulated pages, up to {4 * words:,} `+` weights"
+            yield Row(work, _outcome(own))
+
+
+def write_pages(folder: Path, pages: int, words: int, seed: int) -> tuple[Path, Path]:
+    """Simulated pages whose words lean towards their topic."""
+    draw = random.Random(seed)
+    lines = []
+    for page in range(pages):
+        topic = draw.randrange(4)
+        lines.append(f"Topic(P{page},T{topic})")
+        for _ in range(20):
+            word = int(words * draw.random() ** 2)
+            word += (topic - word) % 4 * (draw.random() < 0.2)
+            lines.append(f"Has(P{page},W{word % words})")
+    model, data = folder / "pages.mln", folder / "pages.db"
+    model.write_text("Has(page, word)\nTopic(page, topic!)\nHas(p, +w) => Topic(p, +t)\n")
+    data.write_text("\n".join(lines) + "\n")
+    return model, data
+
+
+def _ours(flags: list[object], setting: Setting, cwd: Path | None = None, repeats: int = 3) -> Run:
+    return ours("learnwts", *flags, "-o", setting.scratch / "ours.mln", cwd=cwd, repeats=repeats)
+
+
+def _peer(flags: list[object], setting: Setting, cwd: Path | None = None) -> Run | None:
+    if setting.alchemy is None:
+        return None
+    command = [setting.alchemy / "learnwts", *flags, "-o", setting.scratch / "peer.mln"]
+    return run(command, cwd, setting.peer_seconds)
+
+
+def _converged(own: Run) -> bool:
+    return ": converged in" in own.output
+
+
+def _outcome(own: Run) -> str:
+    return f"{own}, {'converged' if _converged(own) else 'NOT converged'}"
+
+
+def _people(setting: Setting) -> Iterator[Row]:
+    model, data = write_people(setting.scratch, 1000, seed=1, outcomes=True)
+    flags: list[object] = ["-d", "-i", model, "-t", data, "-ne", QUERIES]
+    own, peer = _ours(flags, setting), _peer(flags, setting)
+    work = "`learnwts -d`, the article's rules, 1,000 simulated people"
+    faster = peer and peer.seconds >= 30 * own.seconds and _converged(own)
+    ratio = f"; {'over ' * peer.stopped}{peer.seconds / own.seconds:.0f} times" if peer else ""
+    yield Row(work, _outcome(own), f"{peer or ''}{ratio}", "30 times faster", faster)
+    if peer and not peer.stopped:
+        mine, theirs = (_objective(setting.scratch / f, data) for f in ("ours.mln", "peer.mln"))
+        work = "the same: objective of the learnt file, computed exactly"
+        yield Row(work, f"{mine:.2f}", f"{theirs:.2f}", "at least as high", mine >= theirs)
+    write_people(setting.scratch, 10_000, seed=2, outcomes=True)
+    yield Row("the same, 10,000 people", _outcome(_ours(flags, setting)))
+
+
+def _objective(learnt: Path, data: Path) -> float:
+    """The conditional log likelihood at a file's weights, less the default prior's penalty."""
+    model = mln.read_model(learnt)
+    weights = features_of(expand(model), model.constants).weights()
+    held = mln.Learning(add_unit_clauses=False, prior_deviation=1e-9)
+    found = mln.learn_weights(model, mln.read_evidence(model, data), QUERIES.split(","), held)
+    return found.objective - float(np.sum(weights**2)) / 8
+
+
+def _corpus(setting: Setting) -> Iterator[Row]:
+    if setting.corpus is None:
+        return
+    for line in (setting.corpus / "runs.tsv").read_text().splitlines():
+        case, name, arguments, *_ = line.split("\t")
+        program, *flags = shlex.split(arguments)
+        if program == "learnwts":
+            folder, most = setting.corpus / case, TARGETS.get((case, name))
+            own, peer = _ours(flags, setting, folder), _peer(flags, setting, folder)
+            yield Row(
+                f"`learnwts {flags[0]}` on {case}",
+                _outcome(own),
+                str(peer or ""),
+                f"converged in {most} s" if most else "runs",
+                most is None or (_converged(own) and own.seconds <= most),
+            )
