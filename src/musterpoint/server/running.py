@@ -1,9 +1,11 @@
 """Running the application under Uvicorn."""
 
 import gc
+import os
 import socket
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 
 import uvicorn
 
@@ -29,12 +31,17 @@ def serve(
     Port 0 picks a free one. Worker processes import the calling script, so call this under
     `if __name__ == "__main__":`.
     """
-    if not is_loopback(host) and (access is None or access.token is None):
+    access = access or Access()
+    if not is_loopback(host) and access.token is None:
         raise InputError(
             "other machines could reach this address, so it needs a token; "
             "set MUSTERPOINT_TOKEN or use --token-file",
             host,
         )
+    if host[:1].isalpha() and ":" not in host:
+        access = replace(access, hosts=(*access.hosts, host))
+    # Workers must not import whatever lies in the current folder.
+    os.environ["PYTHONSAFEPATH"] = "1"
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=1024)

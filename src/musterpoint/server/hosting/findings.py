@@ -1,6 +1,8 @@
 """Assessments and debriefs as replies. These run in worker processes."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -19,6 +21,7 @@ from musterpoint.drill.logs.reading import read_log
 from musterpoint.drill.scenario import Scenario
 from musterpoint.mln import TRUE, UNOBSERVED
 from musterpoint.report import debrief
+from musterpoint.report.assessment import DECIMALS
 from musterpoint.server.protocol import replies
 
 
@@ -29,13 +32,18 @@ def hosted_findings(path: Path, now: float | None, profile: Profile) -> replies.
         "version": __version__,
         "belief_names": [],
         "people": [],
+        "warnings": [],
     }
-    if (found := _hosted_input(path, now, profile)) is None:
+    with _noting(findings["warnings"]):
+        found = _hosted_input(path, now, profile)
+    if found is None:
         return findings
     (drill,) = debrief.review(found, profile, ongoing=now is not None)
     assessment = assess(found.sheet, profile, found.site)
     cues = list(map(label, found.sheet.cues))
-    rows = zip(found.sheet.values.tolist(), assessment.probabilities.tolist(), strict=True)
+    rows = zip(
+        found.sheet.values.tolist(), assessment.probabilities.round(DECIMALS).tolist(), strict=True
+    )
     findings["belief_names"] = list(map(label, assessment.queries))
     findings["people"] = [
         {
@@ -85,8 +93,8 @@ def file_debrief(
     blanks: Literal["unobserved", "false"] | None,
     worksheet: str | None,
 ) -> replies.Debrief:
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", InputWarning)
+    notes: list[str] = []
+    with _noting(notes):
         found = load_input(
             name,
             data,
@@ -97,8 +105,7 @@ def file_debrief(
             worksheet=worksheet,
         )
         html = debrief.debrief_html(debrief.review(found, profile))
-    notes = (str(one.message) for one in caught if one.category is InputWarning)
-    return {"html": html, "warnings": list(dict.fromkeys(notes))}
+    return {"html": html, "warnings": notes}
 
 
 def coded(log: Log, now: float | None, profile: Profile) -> Input:
@@ -109,6 +116,15 @@ def coded(log: Log, now: float | None, profile: Profile) -> Input:
 def _hosted_input(path: Path, now: float | None, profile: Profile) -> Input | None:
     data = whole_lines(read_bytes(path))
     return coded(read_log(path.name, data), now, profile) if names_anybody(data) else None
+
+
+@contextmanager
+def _noting(notes: list[str]) -> Iterator[None]:
+    """Collect warnings about the input, which a command would have printed."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", InputWarning)
+        yield
+    notes += dict.fromkeys(str(one.message) for one in caught if one.category is InputWarning)
 
 
 def _number(value: float | None) -> float:

@@ -19,6 +19,7 @@ from musterpoint.drill.hosting.hosted import Condition, HostedDrill, Observation
 from musterpoint.server.catalogue import Catalogue, site_terms
 from musterpoint.server.hosting import findings, saves
 from musterpoint.server.hosting.registry import Registry
+from musterpoint.server.hosting.states import states_reply
 from musterpoint.server.jobs import Lane
 from musterpoint.server.protocol import messages, replies
 from musterpoint.server.protocol.answers import Answers, digest
@@ -214,26 +215,7 @@ def _envelope(message: Message) -> replies.Envelope:
 
 
 def _states(message: Message, drill: HostedDrill, states: Iterable[State]) -> bytes:
-    names = drill.crew.belief_names
-    reply: replies.States = {
-        **_envelope(message),
-        "time": drill.time,
-        "belief_names": list(names),
-        "agents": [
-            {
-                "name": name,
-                "phase": phase,
-                "emergency": emergency or "",
-                "station": station or "",
-                "avoid": list(avoid),
-                "reason": reason,
-                "noticed": list(noticed),
-                "beliefs": [beliefs.get(key, 0.0) for key in names],
-            }
-            for name, _, phase, beliefs, emergency, station, avoid, reason, noticed in states
-        ],
-    }
-    return to_json(reply)
+    return states_reply(_envelope(message), drill.time, drill.crew.belief_names, states)
 
 
 class Operation(NamedTuple):

@@ -161,6 +161,7 @@ class Findings(TypedDict):
     version: str
     belief_names: list[str]
     people: list[Person]
+    warnings: list[str]
 
 
 class Assessed(Envelope, Findings):

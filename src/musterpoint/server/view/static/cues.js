@@ -66,12 +66,12 @@ export function cuesView(catalogue) {
     rows = new Map();
     $("estimates").replaceChildren(...beliefs.flatMap(({ name, wording, phase }, n) => {
       const row = beliefRow(wording, 0);
-      const [change, why] = [html("span", { class: "change" }), html("p", { class: "note" })];
+      const change = html("span", { class: "change" });
       row.dataset.belief = name;
       row.append(change);
-      rows.set(name, { row, change, why, before: null });
+      rows.set(name, { row, change, before: null });
       const heading = html("h4", {}, headings[phase] ?? "Overall");
-      return phase === beliefs[n - 1]?.phase ? [row, why] : [heading, row, why];
+      return phase === beliefs[n - 1]?.phase ? [row] : [heading, row];
     }));
 
     const buttons = [...presets, { name: "All off", shown: [], unobserved: [] }].map(preset => {
@@ -87,17 +87,20 @@ export function cuesView(catalogue) {
   }
 
   function show({ beliefs, advice }) {
-    for (const { name, probability, sentences } of beliefs) {
+    for (const { name, probability } of beliefs) {
       const parts = rows.get(name);
       const moved = probability - (parts.before ?? probability);
       const size = Math.abs(moved).toFixed(2);
       parts.change.textContent = size === "0.00" ? "" : `${moved > 0 ? "▲" : "▼"} ${size}`;
       parts.before = probability;
-      parts.why.textContent = sentences[0] ?? "";
-      parts.why.hidden = !sentences.length;
       setBelief(parts.row, probability);
     }
     $("advice").textContent = advice;
+    const told = beliefs.filter(({ sentences }) => sentences.length);
+    $("reasons").replaceChildren(...told.map(({ wording, phase, sentences }) => html("div", {},
+      html("strong", {}, capital(wording) + (phase < 0 ? "" : ` in phase ${phase + 1}`)),
+      ...sentences.map(sentence => html("p", {}, sentence)))));
+    $("reasons").parentNode.hidden = !told.length;
   }
 
   $("cues-form").onchange = update;

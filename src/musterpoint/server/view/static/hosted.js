@@ -47,6 +47,7 @@ export function hostedView(catalogue, debrief) {
     const nobody = found.failure ?? "No event has been reported of anybody.";
     $("trainees").replaceChildren(...listing(
       ["Name", "Latest phase", "Mustered", "To look at"], found.people, traineeRow, nobody));
+    $("trainees").append(...(found.warnings ?? []).map(text => html("p", { class: "note" }, text)));
     $("agents-card").hidden = !states;
     if (!states) return;
     const site = catalogue.sites.find(({ name }) => name === live.site);
@@ -91,7 +92,8 @@ function traineeRow({ name, phases, station_wording, mustered_at, flags }) {
     name,
     understood < 0 ? "No alarm yet" : beliefRow(words, understood),
     mustered_at < 0 ? "–" : `${capital(station_wording)}, ${clock(mustered_at)}`,
-    html("span", {}, ...flags.map(({ label, text }) => html("span", { class: "tag warn", title: text }, label))),
+    html("div", {}, ...flags.map(({ label, text }) =>
+      html("div", {}, html("span", { class: "tag warn" }, label), text))),
   ];
 }
 

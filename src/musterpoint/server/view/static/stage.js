@@ -5,10 +5,14 @@ import { kindOf, kindsOf, mark, symbol } from "./symbols.js";
 
 // The density at which a threat is drawn at full strength.
 const THICK = 4;
+// A belief that nobody ever holds this strongly is left off the list.
+const FAINT = 0.15;
 
 export class Stage {
   constructor(drill, site) {
     Object.assign(this, { drill, site, kinds: kindsOf(site), time: 0, chosen: 0 });
+    const thoughts = drill.people.flatMap(person => person.thoughts);
+    this.listed = [...drill.beliefs.keys()].filter(n => thoughts.some(one => one.beliefs[n] > FAINT));
     this.#drawPlan();
     this.#drawLists();
     this.choose(0);
@@ -57,7 +61,7 @@ export class Stage {
     const plan = $("plan");
     plan.setAttribute("viewBox", `0 0 ${drill.width} ${drill.height}`);
     plan.innerHTML = drill.plan; // drawn and escaped by the server
-    this.size = Math.max(0.55, Math.min(1, Math.sqrt(30 / drill.people.length)));
+    this.size = Math.max(0.7, Math.min(1.1, Math.sqrt(40 / drill.people.length)));
     this.clouds = drill.clouds.map(({ shape, wording }) =>
       svg("use", { href: `#${shape}` }, svg("title", {}, capital(wording))));
     this.walkers = drill.people.map((person, number) => {
@@ -66,7 +70,7 @@ export class Stage {
       node.onpointerdown = radio.onchange = () => this.choose(number);
       return { node, radio, badge: html("span"), tick: html("span", { "aria-hidden": true }) };
     });
-    const circle = svg("circle", { r: 12.5, fill: "none", stroke: "#17232f", "stroke-width": 2 });
+    const circle = svg("circle", { r: 13, fill: "none", stroke: "#17232f", "stroke-width": 2 });
     this.ring = svg("g", { class: "ring" }, circle, svg("text", { y: 24 }));
     plan.append(...this.clouds, ...this.walkers.map(({ node }) => node), this.ring);
   }
@@ -121,7 +125,7 @@ export class Stage {
         : []),
     ]).map(([one, text]) => html("li", {},
       html("time", {}, clock(one.at)), symbol(kindOf(this.kinds, one)), html("span", {}, text)));
-    const beliefs = this.drill.beliefs.map((one, n) => beliefRow(one.wording, thought.beliefs[n]));
+    const beliefs = this.listed.map(n => beliefRow(this.drill.beliefs[n].wording, thought.beliefs[n]));
     $("person").replaceChildren(
       html("h3", {}, symbol(kindOf(this.kinds, thought)), person.name,
         html("span", { class: "tag" }, person.profile),
