@@ -3,7 +3,7 @@
 import os
 import signal
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor
+from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from contextlib import AbstractContextManager, contextmanager
 from typing import TypeVar
 
@@ -28,7 +28,14 @@ def run_all(
         return map(function, items)
     # `pool.map` cancels its futures on Ctrl-C, which upsets the local pool's shutdown.
     futures = [pool.submit(function, item) for item in items]
-    return (future.result() for future in futures)
+    return map(_result, futures)
+
+
+def _result(future: Future[_Result]) -> _Result:
+    # Once Polars has installed its signal handler, an endless wait no longer wakes for Ctrl-C.
+    while not future.done():
+        wait([future], timeout=0.1)
+    return future.result()
 
 
 def executor(scheduler: str | None = None) -> AbstractContextManager[Executor]:
