@@ -114,7 +114,8 @@ def test_steps_and_additions(server, drill):
             copied = http.post("/drills/restore", json={"saved": before}).raise_for_status().json()
             http.post(f"/drills/{copied['drill']}/close")
             assert "Kim" in read_log("log.jsonl", http.get(f"{at}/log").content).people
-            assert accepted(reply := http.get(f"{at}/assessment").json(), before), reply
+            reply = http.get(f"{at}/assessment").json()
+            assert accepted(reply, before), reply
             http.post(f"{at}/close")
             assert http.get(f"{at}/debrief").is_success, before
     assert outcomes == {True, False}

@@ -16,7 +16,6 @@ export function debriefView(catalogue) {
     `CSV, XLSX or JSON Lines, up to ${most / 2 ** 20} MiB. It goes only to this server, which keeps no copy.`;
 
   function open(name, fetching) {
-    latest = null;
     location.hash = "debrief";
     // An earlier debrief must not pass for that of a file which is then refused.
     $("report").hidden = true;
@@ -34,6 +33,7 @@ export function debriefView(catalogue) {
   }
 
   function upload(name, reading) {
+    form.hidden = false;
     open(name, async () => {
       const file = await reading();
       if (file.size > most) {
@@ -64,5 +64,12 @@ export function debriefView(catalogue) {
       if (type === "drop") take(event.dataTransfer.files[0]);
     });
   }
-  return { open };
+  return {
+    /** Show a drill's debrief. The form's choices apply to files only. */
+    open(name, fetching) {
+      latest = null;
+      form.hidden = true;
+      open(name, fetching);
+    },
+  };
 }

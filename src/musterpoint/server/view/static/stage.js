@@ -67,7 +67,11 @@ export class Stage {
     this.walkers = drill.people.map((person, number) => {
       const node = svg("g", { class: "walker", "data-name": person.name });
       const radio = html("input", { type: "radio", name: "person" });
-      node.onpointerdown = radio.onchange = () => this.choose(number);
+      radio.onchange = () => this.choose(number);
+      node.onpointerdown = () => {
+        this.choose(number);
+        $("person").querySelector(".reason").scrollIntoView({ block: "nearest" });
+      };
       return { node, radio, badge: html("span"), tick: html("span", { "aria-hidden": true }) };
     });
     const circle = svg("circle", { r: 13, fill: "none", stroke: "#17232f", "stroke-width": 2 });
@@ -99,7 +103,7 @@ export class Stage {
     const kind = kindOf(this.kinds, thought);
     Object.assign(walker, { thought, kind });
     const said = `${person.name}: ${kind.label}${thought.mustered ? ", mustered" : ""}`;
-    walker.node.replaceChildren(svg("title", {}, said), ...mark(kind));
+    walker.node.replaceChildren(svg("title", {}, `${person.name}: ${thought.reason}`), ...mark(kind));
     walker.badge.replaceChildren(symbol(kind));
     walker.tick.textContent = thought.mustered ? "✓" : "";
     walker.radio.ariaLabel = said;
