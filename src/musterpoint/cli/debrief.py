@@ -73,7 +73,7 @@ def command(
     from musterpoint.common.files import check_output
     from musterpoint.drill.inputs import load_input
     from musterpoint.report import xapi as export
-    from musterpoint.report.debrief import findings_table, review, write_debrief
+    from musterpoint.report.debrief import Drill, findings_table, review, write_debrief
     from musterpoint.report.debrief.page import chosen
     from musterpoint.report.debrief.progress import check_count
     from musterpoint.report.debrief.summary import format_summary
@@ -92,7 +92,7 @@ def command(
             if xapi_key and Path(path).resolve() == Path(xapi_key).resolve():
                 raise InputError("this is also the key; write to another file", path)
 
-    drills = []
+    drills: list[Drill] = []
     for source in sources:
         found = load_input(
             source,

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from musterpoint.report.pages import render
 WIDTH = 1000.0
 _MARGIN, _GAP, _HEADING = 6.0, 28.0, 24.0
 _TALLEST_LEVEL = 520.0
+_DOOR = 1.4  # metres
 _LETTER = 0.56  # of the font size
 
 
@@ -52,6 +53,11 @@ class DeckPlan:
         )
         self.width, self.height = WIDTH, round(math.ceil(len(deck.levels) / across) * pitch, 1)
         self._corner = left, top
+        self._doors: dict[str, list[Point]] = {}
+        for way in deck.ways:
+            if len({deck.areas[deck.index[name]].level for name in way.between}) == 1:
+                for name in way.between:
+                    self._doors.setdefault(name, []).append(way.door)
 
     def point(self, level: str, at: Point) -> Point:
         x, y = self.offsets[self._levels[level]]
@@ -87,11 +93,19 @@ class DeckPlan:
         x, y = self.point(level, self._corner)
         return x, y - 8
 
-    def doors(self) -> Iterable[Point]:
-        for way in self.deck.ways:
-            one, other = (self.deck.areas[self.deck.index[name]] for name in way.between)
-            if one.level == other.level:
-                yield self.point(one.level, way.door)
+    def gaps(self) -> Iterator[str]:
+        """A short stretch of wall to rub out at each door."""
+        for name, doors in self._doors.items():
+            area = self.deck.areas[self.deck.index[name]]
+            walls = [(a, b) for a, b in pairwise([*area.shape, area.shape[0]]) if a != b]
+            for door in doors:
+                for a, b in walls:
+                    length = math.dist(a, b)
+                    if math.dist(a, door) + math.dist(door, b) - length < 0.01:
+                        dx, dy = ((b[i] - a[i]) / length * _DOOR / 2 for i in (0, 1))
+                        ends = (door[0] - dx, door[1] - dy), (door[0] + dx, door[1] + dy)
+                        yield self.polygon(area.level, ends)
+                        break
 
     def label(self, area: Area) -> Label | None:
         """The area's label at the largest size that fits, clear of where people walk if it can."""
@@ -102,7 +116,13 @@ class DeckPlan:
             lines = textwrap.wrap(area.label, max(letters, 1), break_long_words=False)
             need = len(lines) * size * 1.1
             if lines and max(map(len, lines)) <= letters and need <= bottom - top:
-                first = top + size + 1 if y - top >= need else y - need / 2 + size
+                doors = [self.point(area.level, door)[1] for door in self._doors.get(area.name, ())]
+                if y - top < need + 6 or len(area.shape) > 4:
+                    first = y - need / 2 + size
+                elif any(door - top < 1 for door in doors) and all(bottom - d > 1 for d in doors):
+                    first = bottom - need + size - 3
+                else:
+                    first = top + size + 1
                 return Label(x, round(first, 1), size, lines)
         return None
 

@@ -6,17 +6,18 @@ from typing import NamedTuple
 
 from musterpoint.awareness.vocabulary import BST, FPA, HFO, L, phase_name
 from musterpoint.mln import Atom
-from musterpoint.report.debrief.findings import Drill, Estimate, Person
+from musterpoint.report.debrief.findings import Drill, Estimate, Flag, Person
 from musterpoint.report.debrief.flags import urgency
 
+# With more phases, the grid would be too wide to read.
+_PHASES_WITH_ALARMS = 4
 _CUES = {"alarm": (L, BST), "announcement": (HFO, FPA)}
 
 
 class Column(NamedTuple):
-    """One right belief. `cells` has None for people whose run did not call for it."""
+    """One right belief. `cells` has None where the truth is not known."""
 
     phase: int
-    query: str
     wording: str
     emergency: bool  # and not the alarm
     cells: list[Estimate | None]
@@ -47,6 +48,10 @@ class Cohort:
         self.people = [drill.people[row] for row in self.rows]
         self.flagged = [person for person in self.people if person.flags]
         self.flag_counts = Counter(k for p in self.flagged for k in {f.kind for f in p.flags})
+        # Those who share their most pressing flag can be spoken with together.
+        self.groups: dict[Flag, list[int]] = {}
+        for row, person in zip(self.rows, self.flagged, strict=False):
+            self.groups.setdefault(person.flags[0], []).append(row)
         self.columns = _columns(self.people)
         self.missed = _missed(drill)
         escalations = [reading for person in self.people if (reading := person.escalation)]
@@ -56,17 +61,17 @@ class Cohort:
 
 
 def _columns(people: list[Person]) -> list[Column]:
-    columns: dict[tuple[int, bool, str], Column] = {}
-    for row, person in enumerate(people):
-        for reading in person.phases:
-            for emergency, cell in ((False, reading.recognised), (True, reading.understood)):
-                if cell:
-                    key = reading.phase, emergency, cell.query
-                    if key not in columns:
-                        blank: list[Estimate | None] = [None] * len(people)
-                        columns[key] = Column(key[0], cell.query, cell.wording, emergency, blank)
-                    columns[key].cells[row] = cell
-    return [columns[key] for key in sorted(columns)]
+    phases, columns = max(len(person.phases) for person in people), []
+    for phase in range(phases):
+        readings = [one.phases[phase] if phase < len(one.phases) else None for one in people]
+        for emergency in (False, True) if phases <= _PHASES_WITH_ALARMS else (True,):
+            cells = [one and (one.understood if emergency else one.recognised) for one in readings]
+            # People in different runs may have met different emergencies.
+            if wordings := {cell.wording for cell in cells if cell}:
+                general = "understood the emergency" if emergency else "recognised the alarm"
+                wording = wordings.pop() if len(wordings) == 1 else general
+                columns.append(Column(phase, wording, emergency, cells))
+    return columns
 
 
 def _missed(drill: Drill) -> list[MissedCue]:

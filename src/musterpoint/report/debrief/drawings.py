@@ -13,7 +13,7 @@ from musterpoint.report.debrief.findings import Person, Reading
 from musterpoint.report.deck_plan import DeckPlan, points
 
 _STEPS = (5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600)
-_LANE, _ARROW, _ARROW_EVERY = 3.0, 5.0, 70.0
+_LANE, _ARROW, _ARROW_EVERY, _MARKER = 4.0, 5.0, 70.0, 21.0
 
 
 class Timeline:
@@ -63,19 +63,21 @@ class Route:
         self.arrows = "".join(arrow for stroke in strokes for arrow in _arrows(stroke))
         seen = {s.subject for one in person.phases for s in one.signals if s.kind == "threat"}
         self.threats = [n for n, t in enumerate(plan.deck.threats) if t in seen] if plan else []
-        self.stops: list[Stop] = []
-        times, crowd = [visit.time for visit in person.route], Counter[str]()
+        times = [visit.time for visit in person.route]
+        events: dict[tuple[int, str], tuple[float, bool]] = {}
         for time, text, threat in sorted(_events(person, site), key=lambda event: event[0]):
-            name = areas[max(bisect_right(times, time) - 1, 0)]
-            area, at = plan.deck.area(name) if plan else None, None
-            if plan and area:
+            # A threat that stays in view into the next phase is one stop.
+            events.setdefault((max(bisect_right(times, time) - 1, 0), text), (time, threat))
+        crowd, placed = Counter(areas[visit] for visit, _ in events), Counter[str]()
+        self.stops: list[Stop] = []
+        for (visit, text), (time, threat) in events.items():
+            place, at = areas[visit], None
+            if plan and (area := plan.deck.area(place)):
                 x, y = plan.centre(area)
-                turn = crowd[name]
-                at = round(x + 21 * math.ceil(turn / 2) * (-1) ** (turn + 1), 1), y
-                crowd[name] += 1
-            self.stops.append(
-                Stop(time, text, (area.label or area.kind) if area else name, threat, at)
-            )
+                at = round(x + _MARKER * (placed[place] - (crowd[place] - 1) / 2), 1), y
+                placed[place] += 1
+                place = area.label or area.kind
+            self.stops.append(Stop(time, text, place, threat, at))
 
 
 def _events(person: Person, site: Site) -> Iterator[tuple[float, str, bool]]:

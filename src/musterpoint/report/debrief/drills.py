@@ -14,7 +14,7 @@ from musterpoint.common.errors import InputError, LimitError
 from musterpoint.common.files import PathLike
 from musterpoint.drill.inputs import Input, load_input
 from musterpoint.mln import FALSE
-from musterpoint.report.debrief.estimates import Estimates
+from musterpoint.report.debrief.estimates import Estimates, by_phase
 from musterpoint.report.debrief.findings import Drill, Person
 from musterpoint.report.debrief.flags import flags
 from musterpoint.report.debrief.readings import Reader, histories
@@ -40,10 +40,11 @@ def review(
     if len(sheet) > limits.DEBRIEF_PEOPLE or len(sheet) * sheet.phases > limits.DEBRIEF_READINGS:
         most = f"{limits.DEBRIEF_PEOPLE:,} people, and {limits.DEBRIEF_READINGS:,} phases in all"
         raise LimitError(f"a debrief may cover up to {most}; `assess` takes more", sheet.source)
-    estimates = Estimates(assess(sheet, profile, found.site), expert)
-    if HES not in estimates.words.terms or estimates.words.terms[HES].role != "query":
+    assessment = assess(sheet, profile, found.site)
+    if not any(query.predicate == HES for query in assessment.queries):
         raise InputError(f"a debrief needs rules that conclude {HES}, the emergency understood")
 
+    estimates = by_phase(assessment, expert)
     people = list(_people(found, estimates, ongoing))
     source = PurePath(sheet.source).name
     simulated = log.simulated if log else all(("source", "simulated") in p.notes for p in people)
@@ -53,9 +54,9 @@ def review(
             title=log.title if log else "",
             source=source if len(parts) == 1 else f"{source}, round {number}",
             people=tuple(people[row] for row in rows),
-            vocabulary=estimates.words,
-            profile=estimates.model.profile.name,
-            expert=estimates.expert.profile.name,
+            vocabulary=assessment.model.vocabulary,
+            profile=assessment.model.profile.name,
+            expert=estimates[0].expert.profile.name,
             deck=log.deck if log else None,
             timed=log is not None,
             simulated=simulated,
@@ -65,22 +66,26 @@ def review(
     )
 
 
-def _people(found: Input, estimates: Estimates, ongoing: bool) -> Iterator[Person]:
-    sheet, coding, reader = found.sheet, found.coding, Reader(estimates)
+def _people(found: Input, estimates: Sequence[Estimates], ongoing: bool) -> Iterator[Person]:
+    sheet, coding = found.sheet, found.coding
+    readers = [Reader(one, phase) for phase, one in enumerate(estimates)]
     names = coding.log.names if coding else sheet.participants.to_list()
     notes = sheet.extras.iter_rows(named=True) if sheet.extras.width else repeat({})
     pasts = histories(coding, estimates) if coding else repeat(None)
     known = coding is not None and "muster" in coding.log.records and not ongoing
     everyone = zip(names, records(found), pasts, notes, strict=False)
     for row, (name, record, history, extras) in enumerate(everyone):
-        phases = tuple(reader.readings(row, record, history))
+        phases = tuple(
+            reader.read(row, record, history[reader.phase] if history else None)
+            for reader in readers[: len(record.truths)]
+        )
         time, station = (coding and coding.mustered(row)) or (None, None)
         # Mid-drill, waiting at the last phase's station is not yet a mistake.
         settled = station if not ongoing or station == phases[-1].station else None
         yield Person(
             name,
             phases,
-            tuple(flags(phases, found.site, settled, known)),
+            flags(phases, found.site, settled, known),
             station,
             time,
             coding.route(row) if coding else (),

@@ -1,6 +1,7 @@
 """Ask the model, for a whole sheet at once, what the debrief needs to know."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 
@@ -9,11 +10,10 @@ from numpy.typing import NDArray
 
 from musterpoint.awareness.assessment import Assessment
 from musterpoint.awareness.explanation import influences
-from musterpoint.awareness.explanation.findings import Belief
 from musterpoint.awareness.model import AwarenessModel
 from musterpoint.awareness.profile import ProfileLike
 from musterpoint.awareness.sheets.sheet import truth
-from musterpoint.awareness.vocabulary import HITR, ST, Vocabulary, label, phase_of
+from musterpoint.awareness.vocabulary import HITR, Vocabulary, label, phase_name, phase_of
 from musterpoint.mln import FALSE, TRUE, UNOBSERVED, Atom
 from musterpoint.report.debrief.findings import EVEN, Estimate, Factor, WhatIf
 
@@ -21,25 +21,66 @@ from musterpoint.report.debrief.findings import EVEN, Estimate, Factor, WhatIf
 Response = tuple[Atom, ...]
 
 _WORTH_TELLING = 0.05
+# Trying each cue against a whole drill takes time that grows steeply with its phases.
+PHASES_TOGETHER = 2
+
+
+def by_phase(assessment: Assessment, expert: ProfileLike) -> list["Estimates"]:
+    """The estimates to consult for each phase."""
+    phases = assessment.sheet.phases
+    if phases <= PHASES_TOGETHER:
+        return [Estimates(assessment, expert, None)] * phases
+    return [Estimates(assessment, expert, phase) for phase in range(phases)]
+
+
+def _one_phase(whole: Assessment, phase: int) -> tuple[Assessment, list[int]]:
+    """One phase's cues assessed as a drill of their own, and their columns in the sheet."""
+    sheet, model = whole.sheet, whole.model
+    columns = [n for n, cue in enumerate(sheet.cues) if phase_of(cue) in (phase, None)]
+    cues = tuple(_moved(sheet.cues[column], 0) for column in columns)
+    values = np.ascontiguousarray(sheet.values[:, columns])
+    sheet = replace(
+        sheet, cues=cues, values=values, outcomes=(), observed=sheet.observed[:, :0], phases=1
+    )
+    own = AwarenessModel(model.site, model.profile, 1, cues)
+    own.rates = model.rates[columns]
+    return Assessment(sheet, own, *own.evaluator.marginals(values)), columns
+
+
+def _moved(atom: Atom, phase: int) -> Atom:
+    if phase_of(atom) is None:
+        return atom
+    return Atom(atom.predicate, (*atom.args[:-1], phase_name(phase)))
 
 
 class Estimates:
-    """An assessment, with an expert's beliefs and each cue's influence beside it."""
+    """An assessment, with an expert's beliefs and each cue's influence beside it.
 
-    def __init__(self, assessment: Assessment, expert: ProfileLike) -> None:
-        self.sheet, self.model = sheet, model = assessment.sheet, assessment.model
+    Given a `phase`, all but the estimates themselves come from that phase's cues alone. `cues`
+    and `queries` give each atom's column here, and `columns` are those cues' in the whole sheet.
+    """
+
+    def __init__(self, whole: Assessment, expert: ProfileLike, phase: int | None) -> None:
+        part, self.columns = whole, list(range(len(whole.sheet.cues)))
+        if phase is not None:
+            part, self.columns = _one_phase(whole, phase)
+        self.sheet, self.model = sheet, model = part.sheet, part.model
         self.words = model.vocabulary
-        self.cues = {cue: column for column, cue in enumerate(sheet.cues)}
-        self.queries = {query: column for column, query in enumerate(model.queries)}
+        self._real = {a: _moved(a, phase) if phase else a for a in (*sheet.cues, *model.queries)}
+        self.cues = {self._real[cue]: column for column, cue in enumerate(sheet.cues)}
+        self.queries = {self._real[query]: column for column, query in enumerate(model.queries)}
         # The user's own rules may have cues and beliefs that the expert's lack.
         known = set(Vocabulary(model.site, expert).atoms("cue", sheet.phases))
-        self._shared = [column for cue, column in self.cues.items() if cue in known]
+        self._shared = [column for column, cue in enumerate(sheet.cues) if cue in known]
         cues = [sheet.cues[column] for column in self._shared]
         self.expert = AwarenessModel(model.site, expert, sheet.phases, cues)
-        self.influences = influences(assessment)
-        self._values, self._observed = assessment.probabilities, assessment.observed
+        # Blanks are filled in at the same rates, so that only the reading of cues differs.
+        self.expert.rates = model.rates[self._shared]
+        self._influences = influences(part)
+        self._values = whole.probabilities[:, [whole.queries.index(q) for q in self.queries]]
+        self._observed = whole.sheet.labels(list(self.queries))
         self._experts = self.expert_beliefs(sheet.values)
-        self._with: dict[tuple[Response, Atom], NDArray[np.float64]] = {}
+        self._with: dict[Response, NDArray[np.float64]] = {}
         self._alone: dict[Response, NDArray[np.float64]] = {}
 
     def expert_beliefs(self, rows: NDArray[np.int8]) -> NDArray[np.float64]:
@@ -47,7 +88,7 @@ class Estimates:
         beliefs = self.expert.beliefs(np.ascontiguousarray(rows[:, self._shared]))
         theirs = {query: column for column, query in enumerate(self.expert.queries)}
         padded = np.pad(beliefs, ((0, 0), (0, 1)), constant_values=np.nan)
-        return padded[:, [theirs.get(query, -1) for query in self.queries]]
+        return padded[:, [theirs.get(query, -1) for query in self.model.queries]]
 
     def shown_beliefs(self, rows: NDArray[np.int8]) -> NDArray[np.float64]:
         """The beliefs that follow from the true cues alone."""
@@ -70,42 +111,46 @@ class Estimates:
             truth(self._observed[row, column]),
         )
 
-    def factors(self, row: int, belief: Belief, responses: Sequence[Response]) -> Iterator[Factor]:
+    def factors(self, row: int, query: Atom, responses: Sequence[Response]) -> Iterator[Factor]:
         """The cues behind a belief, largest effect first."""
-        told: set[Atom] = set()
-        phase = phase_of(belief.query)
-        strong = [effect for effect in belief.effects if abs(effect.change) >= _WORTH_TELLING]
-        for _, run in groupby(strong, lambda effect: round(effect.change, 4)):
+        column, phase = self.queries[query], phase_of(query)
+        belief = self._influences.explanation(row).beliefs[column]
+        owner = {cue: response for response in responses for cue in response}
+        strong = [
+            effect._replace(cue=self._real[effect.cue])
+            for effect in belief.effects
+            if abs(effect.change) >= _WORTH_TELLING
+        ]
+        for _, run in groupby(strong, lambda e: (round(e.change, 4), owner.get(e.cue, e.cue))):
             first, *rest = run
-            cues = [first.cue, *(effect.cue for effect in rest)]
-            told.update(cues)
-            wording = self.phrase(cues, phase)
+            wording = self._phrase([first.cue, *(effect.cue for effect in rest)], phase)
             yield Factor("helped" if first.change > 0 else "misled", wording, first.if_false)
-        # Where two responses say the same, taking one away changes nothing.
-        for response in (*responses, *((cue,) for cue in belief.backers)):
-            if not told.issuperset(response) and all(self.cue(row, cue) for cue in response):
-                alone = float(self._only(response)[self.queries[belief.query]])
-                if alone >= EVEN:
-                    told.update(response)
-                    yield Factor("enough", self.phrase(response, phase), alone)
-        for effect in belief.unobserved:
-            if abs(effect.change) >= 4 * _WORTH_TELLING:
-                yield Factor("open", self.phrase([effect.cue], phase), effect.if_true)
+        told = {effect.cue for effect in strong}
+        for response in responses:
+            states = [self.cue(row, cue) for cue in response]
+            # Where two responses say the same, taking one away changes nothing.
+            if all(states) and told.isdisjoint(response):
+                if (value := float(self._only(response)[column])) > EVEN + _WORTH_TELLING:
+                    yield Factor("enough", self._phrase(response, phase), value)
+            elif None in states and False not in states:
+                value = float(self._given(response)[row, column])
+                if abs(value - belief.probability) >= _WORTH_TELLING:
+                    yield Factor("open", self._lacking(row, response, phase), value)
 
     def what_ifs(self, row: int, query: Atom, responses: Sequence[Response]) -> list[WhatIf]:
         """The missed responses that would have raised a belief, best first."""
-        found, now = [], self._values[row, self.queries[query]]
+        found, column = [], self.queries[query]
         for response in responses:
-            states = [self.cue(row, cue) for cue in response]
-            # Walking into a threat is no advice to give.
-            if False in states and response[0].predicate != ST:
-                value = float(self._given(response, query)[row])
-                if value - now >= _WORTH_TELLING:
-                    missed = [cue for cue, state in zip(response, states, strict=True) if not state]
-                    found.append(WhatIf(self.phrase(missed, phase_of(query)), value))
+            if any(self.cue(row, cue) is False for cue in response):
+                value = float(self._given(response)[row, column])
+                if value - self._values[row, column] >= _WORTH_TELLING:
+                    found.append(WhatIf(self._lacking(row, response, phase_of(query)), value))
         return sorted(found, key=lambda what_if: -round(what_if.value, 4))
 
-    def phrase(self, cues: Sequence[Atom], phase: int | None) -> str:
+    def _lacking(self, row: int, response: Response, phase: int | None) -> str:
+        return self._phrase([cue for cue in response if not self.cue(row, cue)], phase)
+
+    def _phrase(self, cues: Sequence[Atom], phase: int | None) -> str:
         """Cues as one phrase: "hearing the general alarm and acting on it before ..."."""
         nouns, last = [], ""
         for cue in sorted(cues, key=lambda cue: cue.predicate == HITR):
@@ -118,7 +163,7 @@ class Estimates:
     @cached_property
     def _ranges(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Each belief with the blanks all set against it, and all set for it."""
-        values, found = self.sheet.values, self.influences
+        values, found = self.sheet.values, self._influences
         low, high = self._values.copy(), self._values.copy()
         rows = np.flatnonzero((values == UNOBSERVED).any(1))
         given = values[rows]
@@ -131,11 +176,13 @@ class Estimates:
                 bound[rows, column] = pick(bound[rows, column], beliefs)
         return low, high
 
-    def _given(self, response: Response, query: Atom) -> NDArray[np.float64]:
-        if (response, query) not in self._with:
-            rows = self.sheet.changed(dict.fromkeys(response, TRUE)).values
-            self._with[response, query] = self.model.beliefs(rows)[:, self.queries[query]].copy()
-        return self._with[response, query]
+    def _given(self, response: Response) -> NDArray[np.float64]:
+        """Everybody's beliefs, had they made this response."""
+        if response not in self._with:
+            rows = self.sheet.values.copy()
+            rows[:, [self.cues[cue] for cue in response]] = TRUE
+            self._with[response] = self.model.beliefs(rows)
+        return self._with[response]
 
     def _only(self, response: Response) -> NDArray[np.float64]:
         if response not in self._alone:

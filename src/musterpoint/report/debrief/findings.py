@@ -125,7 +125,10 @@ class Flag(NamedTuple):
 
 
 class Person(NamedTuple):
-    """`station` is where a log has them muster. `notes` are a sheet's other columns."""
+    """`flags` come most pressing first, and `station` is where a log has them muster.
+
+    `notes` are a sheet's other columns.
+    """
 
     name: str
     phases: tuple[Reading, ...]

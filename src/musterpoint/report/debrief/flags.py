@@ -1,9 +1,9 @@
 """Reasons to talk with someone, and whom to talk with first."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from musterpoint.awareness.site import Site
-from musterpoint.report.debrief.findings import EVEN, Flag, FlagKind, Person, Reading
+from musterpoint.report.debrief.findings import EVEN, Flag, FlagKind, Person, Reading, Signal
 
 # Most pressing first.
 LABELS: dict[FlagKind, str] = {
@@ -17,26 +17,33 @@ LABELS: dict[FlagKind, str] = {
 
 def flags(
     phases: Sequence[Reading], site: Site, station: str | None, musters_known: bool
-) -> Iterator[Flag]:
-    """At most one flag a phase. With `musters_known`, no `station` means that they never came."""
+) -> tuple[Flag, ...]:
+    """At most one flag a phase, most pressing first.
+
+    With `musters_known`, no `station` means that they never came.
+    """
+    raised = []
     for reading in phases:
         final = reading is phases[-1] and bool(station or musters_known)
         if found := _flag(reading, site, final, station):
-            yield Flag(found[0], reading.phase, LABELS[found[0]], found[1])
+            raised.append(Flag(found[0], reading.phase, LABELS[found[0]], found[1]))
+    return tuple(sorted(raised, key=lambda flag: _rank(flag, len(phases))))
 
 
-def urgency(person: Person) -> tuple[int, int, int, float]:
-    """A sort key. How the drill ended outranks how it began."""
-    last, kinds = len(person.phases) - 1, list(LABELS)
-    ended = [kinds.index(flag.kind) for flag in person.flags if flag.phase == last]
-    earlier = [kinds.index(flag.kind) for flag in person.flags if flag.phase < last]
+def urgency(person: Person) -> tuple[int, int, float]:
+    """A sort key: by the most pressing flag, the number of flags, then the estimate."""
     understanding = person.understanding
     return (
-        min(ended, default=len(kinds)),
-        min(earlier, default=len(kinds)),
-        -len(earlier),
+        _rank(person.flags[0], len(person.phases)) if person.flags else 2 * len(LABELS),
+        -len(person.flags),
         1.0 if understanding is None else round(understanding, 6),
     )
+
+
+def _rank(flag: Flag, phases: int) -> int:
+    """How the drill ended outranks how it began, unless the flag is only a question."""
+    lesser = flag.phase < phases - 1 or flag.kind == "unclear-reason"
+    return list(LABELS).index(flag.kind) + len(LABELS) * lesser
 
 
 def _flag(
@@ -53,7 +60,9 @@ def _flag(
         if final or goals.get(reading.station):
             went = f"{'Reached' if final else 'Made for'} {right}"
             calls, threat = _calls(reading), _threat_seen_first(reading, site)
-            if calls == {False} and (threat or doubt):
+            # With no earlier emergency to explain it, a start for another station is an answer.
+            astray = not reading.phase and sum(map(bool, goals.values())) > 1 and True not in calls
+            if (calls == {False} and (threat or doubt)) or (astray and threat):
                 why = f" only after seeing {threat}" if threat else f", but {doubt}"
                 return "wrong-reason", f"{went}{why}."
             if calls == {False, None} and threat and not doubt:
@@ -73,7 +82,7 @@ def _doubt(reading: Reading) -> str:
     if understood is None or understood.observed:
         return ""
     if understood.observed is False:
-        return f"is recorded as never having {understood.wording}"
+        return f"is recorded as not having {understood.wording}"
     if understood.open or understood.value >= EVEN - 0.01:
         return ""
     if rival and rival.value > EVEN:
@@ -102,5 +111,10 @@ def _threat_seen_first(reading: Reading, site: Site) -> str:
         for goal in reading.signals:
             if goal.kind == "station" and goal.subject == reading.station and goal.acted_at:
                 threats = [t for t in threats if (t.noticed_at or 0.0) <= goal.acted_at]
-    telling = [t for t in threats if site.threats[t.subject].emergency == reading.emergency]
-    return (telling or threats)[-1].wording if threats else ""
+
+    def telling(signal: Signal) -> tuple[bool, bool]:
+        threat = site.threats[signal.subject]
+        closes_a_station = any(name in site.stations for name in threat.endangers)
+        return closes_a_station, threat.emergency == reading.emergency
+
+    return max(threats, key=telling).wording if threats else ""

@@ -7,6 +7,7 @@ from musterpoint.common.errors import InputError
 from musterpoint.common.files import PathLike, write_text
 from musterpoint.report.debrief import drawings, wording
 from musterpoint.report.debrief.cohort import Cohort
+from musterpoint.report.debrief.estimates import PHASES_TOGETHER
 from musterpoint.report.debrief.findings import Drill
 from musterpoint.report.debrief.flags import LABELS
 from musterpoint.report.debrief.progress import trends
@@ -44,6 +45,7 @@ def debrief_html(drills: Sequence[Drill], *, shown: int | None = None) -> str:
         means=[fmean(values) if values else None for values in understood],
         plan=DeckPlan(drill.deck) if drill.deck else None,
         labels=LABELS,
+        together=PHASES_TOGETHER,
         points=points,
         draw=drawings,
         words=wording,

@@ -24,6 +24,12 @@ class Trend(NamedTuple):
         values = [value for value in self.understanding if value is not None]
         return values[-1] - values[0] if len(values) > 1 else None
 
+    @property
+    def open(self) -> bool:
+        """Whether the change rests on cues that were not observed."""
+        taken = [one for one in self.attempts if one and one.understanding is not None]
+        return any(one.open for one in (*taken[:1], *taken[-1:]))
+
 
 def trends(drills: Sequence[Drill]) -> dict[str, Trend]:
     """Match people by name across drills, oldest first. The keys are the drills' `identities`."""

@@ -31,7 +31,7 @@ _BATCH_PEOPLE = 200
 
 
 class History(NamedTuple):
-    """One person's beliefs, [time, query], after each change in their cues."""
+    """One person's beliefs, [time, query], through one phase."""
 
     times: list[float]
     values: NDArray[np.float64]
@@ -39,68 +39,74 @@ class History(NamedTuple):
     expert: NDArray[np.float64]
 
 
-def histories(coding: "Coding", estimates: Estimates) -> Iterator[History]:
-    """A history for each person, evaluated in batches."""
-    people = range(len(coding.sheet))
-    for start in people[::_BATCH_PEOPLE]:
-        times, cues = zip(*map(coding.history, people[start : start + _BATCH_PEOPLE]), strict=True)
-        rows, cuts = np.concatenate(cues), np.cumsum([len(one) for one in times])[:-1]
-        ways = (estimates.model.beliefs, estimates.shown_beliefs, estimates.expert_beliefs)
-        for when, *beliefs in zip(times, *(np.split(way(rows), cuts) for way in ways), strict=True):
-            yield History(when.tolist(), *beliefs)
+def histories(coding: "Coding", by_phase: Sequence[Estimates]) -> Iterator[list[History]]:
+    """For each person, a history of each of their phases. They are evaluated in batches."""
+    everyone = range(len(coding.sheet))
+    for first in everyone[::_BATCH_PEOPLE]:
+        people = everyone[first : first + _BATCH_PEOPLE]
+        stretches = [list(_stretches(coding, person)) for person in people]
+        found: list[list[History]] = [[] for _ in people]
+        for phase, estimates in enumerate(by_phase):
+            if not (present := [n for n, own in enumerate(stretches) if phase < len(own)]):
+                break
+            times, cues = zip(*(stretches[n][phase] for n in present), strict=True)
+            rows = np.ascontiguousarray(np.concatenate(cues)[:, estimates.columns])
+            cuts = np.cumsum([len(one) for one in times])[:-1]
+            ways = estimates.model.beliefs, estimates.shown_beliefs, estimates.expert_beliefs
+            beliefs = (np.split(way(rows), cuts) for way in ways)
+            for n, *parts in zip(present, times, *beliefs, strict=True):
+                found[n].append(History(*parts))
+        yield from found
+
+
+def _stretches(coding: "Coding", person: int) -> Iterator[tuple[list[float], NDArray[np.int8]]]:
+    """The cues as they stood when each phase began, and after each change in it."""
+    changes, rows = coding.history(person)
+    times = changes.tolist()
+    for phase in coding.phases(person):
+        first = max(bisect_right(times, phase.start) - 1, 0)
+        last = max(bisect_right(times, phase.end), first + 1)
+        yield [phase.start, *times[first + 1 : last]], rows[first:last]
 
 
 class Reader:
-    """Turns a person's record into a reading of each phase."""
+    """Reads one phase of each person's record."""
 
-    def __init__(self, estimates: Estimates) -> None:
-        self.estimates, self.site = estimates, estimates.words.site
-        self._cues: dict[int, list[Atom]] = {}
-        for cue in estimates.cues:
-            self._cues.setdefault(phase_of(cue) or 0, []).append(cue)
+    def __init__(self, estimates: Estimates, phase: int) -> None:
+        self.estimates, self.phase, self.site = estimates, phase, estimates.words.site
+        self._cues = [cue for cue in estimates.cues if (phase_of(cue) or 0) == phase]
 
-    def readings(self, row: int, record: Record, history: History | None) -> Iterator[Reading]:
-        estimates, before = self.estimates, None
-        beliefs = estimates.influences.explanation(row).beliefs
-        for phase, truth in enumerate(record.truths):
-            name = phase_name(phase)
-            real = Atom(HES, (truth.emergency or "", name))
-            others = [Atom(HES, (e, name)) for e in self.site.emergencies if e != truth.emergency]
-            rivals = {q: found for q in others if (found := estimates.estimate(row, q))}
-            rival = max(rivals, key=lambda query: round(rivals[query].value, 6), default=None)
-            signals = list(self._signals(row, phase, truth, record))
-            responses = [response for _, response in signals if response]
-            reading = Reading(
-                phase,
-                *truth,
-                escalation=None not in (before, truth.emergency) and before != truth.emergency,
-                recognised=estimates.estimate(row, Atom(R, (truth.alarm or "", name))),
-                understood=estimates.estimate(row, real),
-                rival=rivals[rival] if rival else None,
-                seconds=None,
-                signals=tuple(signal for signal, _ in signals),
-                factors=(),
-                what_ifs=(),
-                samples=(),
-            )
-            if reading.understood:
-                column = estimates.queries[real]
-                other = estimates.queries[rival] if rival else None
-                samples = _samples(history, truth, column, other) if history else ()
-                reading = reading._replace(
-                    factors=tuple(estimates.factors(row, beliefs[column], responses)),
-                    what_ifs=tuple(estimates.what_ifs(row, real, responses)),
-                    samples=samples,
-                    seconds=_seconds(samples, truth),
-                )
-            before = truth.emergency or before
-            yield reading
+    def read(self, row: int, record: Record, history: History | None) -> Reading:
+        estimates, name, truth = self.estimates, phase_name(self.phase), record.truths[self.phase]
+        earlier = [one.emergency for one in record.truths[: self.phase] if one.emergency]
+        real = Atom(HES, (truth.emergency or "", name))
+        others = [Atom(HES, (e, name)) for e in self.site.emergencies if e != truth.emergency]
+        rivals = {query: found for query in others if (found := estimates.estimate(row, query))}
+        rival = max(rivals, key=lambda query: round(rivals[query].value, 6), default=None)
+        signals = list(self._signals(row, truth, record))
+        responses = [response for _, response in signals if response]
+        understood = estimates.estimate(row, real)
+        samples: tuple[Sample, ...] = ()
+        if understood and history:
+            other = estimates.queries[rival] if rival else None
+            samples = _samples(history, estimates.queries[real], other)
+        return Reading(
+            self.phase,
+            *truth,
+            escalation=bool(earlier and truth.emergency) and earlier[-1] != truth.emergency,
+            recognised=estimates.estimate(row, Atom(R, (truth.alarm or "", name))),
+            understood=understood,
+            rival=rivals[rival] if rival else None,
+            seconds=_seconds(samples, truth),
+            signals=tuple(signal for signal, _ in signals),
+            factors=tuple(estimates.factors(row, real, responses)) if understood else (),
+            what_ifs=tuple(estimates.what_ifs(row, real, responses)) if understood else (),
+            samples=samples,
+        )
 
-    def _signals(
-        self, row: int, phase: int, truth: Truth, record: Record
-    ) -> Iterator[tuple[Signal, Response]]:
+    def _signals(self, row: int, truth: Truth, record: Record) -> Iterator[tuple[Signal, Response]]:
         """Each signal, and the cues of a full response to it that the sheet has columns for."""
-        estimates, name = self.estimates, phase_name(phase)
+        estimates, name = self.estimates, phase_name(self.phase)
 
         def signal(
             kind: Literal["alarm", "announcement", "threat", "station", "other"],
@@ -129,7 +135,7 @@ class Reader:
             go = Atom(HITR, (self.site.alarms[truth.alarm].station or "", name))
             yield signal("alarm", truth.alarm, hear, act), response(hear, act, go)
         found: list[tuple[Signal, Response]] = []
-        for cue in self._cues.get(phase, ()):
+        for cue in self._cues:
             subject, state = cue.args[0] if cue.args else "", estimates.cue(row, cue)
             if cue.predicate == HFO and cue in record.offered:
                 follow = Atom(FPA, cue.args)
@@ -148,14 +154,10 @@ def _order(signal: Signal) -> tuple[bool, float]:
     return signal.kind == "station", float("inf") if time is None else time
 
 
-def _samples(history: History, truth: Truth, real: int, rival: int | None) -> tuple[Sample, ...]:
-    start, end = truth.start or 0.0, truth.end or 0.0
-    first = max(bisect_right(history.times, start) - 1, 0)
-    rows = slice(first, max(bisect_right(history.times, end), first + 1))
-    times = [start, *history.times[rows][1:]]
-    columns = [beliefs[rows, real].tolist() for beliefs in history[1:]]  # type: ignore[call-overload]
-    rivals = [0.0] * len(times) if rival is None else history.values[rows, rival].tolist()
-    return tuple(map(Sample, times, *columns, rivals))
+def _samples(history: History, real: int, rival: int | None) -> tuple[Sample, ...]:
+    times, *beliefs = history
+    rivals = [0.0] * len(times) if rival is None else history.values[:, rival].tolist()
+    return tuple(map(Sample, times, *(one[:, real].tolist() for one in beliefs), rivals))
 
 
 def _seconds(samples: Sequence[Sample], truth: Truth) -> float | None:

@@ -15,7 +15,7 @@ def format_summary(drill: Drill) -> str:
         f"{drill.title or drill.source}: {people}{' (simulated)' * drill.simulated}, "
         f"{len(flagged):,} flagged on the {drill.profile} profile's estimates."
     )
-    first = [(person.name, person.flags[-1]) for person in flagged[:_MOST]]
+    first = [(person.name, person.flags[0]) for person in flagged[:_MOST]]
     lines = [
         format_prose(f"{name}: {flag.label.lower()}. {flag.text}", "  ") for name, flag in first
     ]

@@ -47,7 +47,8 @@ def delay(reading: Reading) -> str:
 
 def response(signal: Signal, start: float | None) -> list[tuple[bool | None, str]]:
     """What they did about a signal, step by step, each with whether it was so."""
-    verbs, steps = _VERBS[signal.kind], []
+    verbs = _VERBS[signal.kind]
+    steps: list[tuple[bool | None, str]] = []
     for state, time, (yes, no) in (
         (signal.noticed, signal.noticed_at, verbs[:2]),
         (signal.acted, signal.acted_at, verbs[2:]),

@@ -6,6 +6,7 @@ pass mark. No name, note or file name is written.
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -34,16 +35,18 @@ def statements(
     when each drill took place; a time without a zone is local.
     """
     check_options(len(drills), home, held)
-    found: dict[str, Json] = {}
+    batch, seen = [], Counter[str]()
     for number, drill in enumerate(drills):
         stamp = {"timestamp": _timestamp(held[number])} if held else {}
-        writer = _Writer(drill, key, home.rstrip("/"), stamp)
+        # With its time known, a drill keeps its registration when its record is corrected.
+        occasion = stamp.get("timestamp", drill.fingerprint)
+        seen[occasion] += 1
+        writer = _Writer(drill, key, home.rstrip("/"), stamp, f"{occasion}/{seen[occasion]}")
         for identity, person in zip(drill.identities, drill.people, strict=True):
-            for statement in writer.about(identity, person):
-                # A store refuses an id that recurs in a batch, or returns with other content.
-                name = key.uuid("statement", statement)
-                found[name] = {"id": name, **statement}
-    return list(found.values())
+            # A store refuses an id that recurs in a batch, or returns with other content.
+            about = writer.about(identity, person)
+            batch += [{"id": key.uuid("statement", one), **one} for one in about]
+    return batch
 
 
 def check_options(drills: int, home: str, held: Sequence[datetime]) -> None:
@@ -74,7 +77,9 @@ def _timestamp(time: datetime) -> str:
 
 
 class _Writer:
-    def __init__(self, drill: Drill, key: Key, home: str, stamp: Mapping[str, str]) -> None:
+    def __init__(
+        self, drill: Drill, key: Key, home: str, stamp: Mapping[str, str], occasion: str
+    ) -> None:
         self.drill, self.key, self.home, self.stamp = drill, key, home, stamp
         site = drill.vocabulary.site.name
         path = "/".join(quote(part, safe="") for part in (site, drill.title or "drill"))
@@ -86,8 +91,6 @@ class _Writer:
                 "type": "http://adlnet.gov/expapi/activities/simulation",
             },
         }
-        # With its time known, a drill keeps its registration when its record is corrected.
-        occasion = stamp.get("timestamp", drill.fingerprint)
         self.context = {
             "registration": key.uuid("registration", [path, occasion]),
             "extensions": self._extensions(
