@@ -10,6 +10,7 @@ import numpy as np
 
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError, listing, warn
+from musterpoint.mln.arrays import FALSE
 from musterpoint.mln.exact.plan import ALL_MEMORY, Budget
 from musterpoint.mln.grounding.world import World
 from musterpoint.mln.learning.databases import Database, check_hard_rules, worlds_of
@@ -28,6 +29,7 @@ from musterpoint.mln.syntax.model import Model
 # Learning solves its network some hundred times, so it affords less than inference does.
 _BUDGET = Budget(1 << 22, 1 << 23)
 _JITTER = 0.05
+_RUNAWAY = 15
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,11 @@ def learn_weights(
     names = _predicted(model, [predict] if isinstance(predict, str) else predict, how)
     worlds = _worlds(model, data, names, how)
     progress("Converting formulas", None)
-    parameters = Parameters(model, worlds[0].constants, how.add_unit_clauses, how.prior_mean)
+    constants = {
+        kind: tuple(dict.fromkeys(name for world in worlds for name in world.constants[kind]))
+        for kind in worlds[0].constants
+    }
+    parameters = Parameters(model, constants, how.add_unit_clauses, how.prior_mean)
     linked = [(world, parameters.linked(world.constants)) for world in worlds]
     for world, (features, _) in linked:
         check_hard_rules(world, features, how.memory)
@@ -112,6 +118,11 @@ def learn_weights(
         method, optimum = _discriminative(linked, names, prior, how, stops, progress)
     weights, errors, objective, iterations, unfinished = optimum
     texts, entries = tuple(parameters.texts), parameters.entries
+    if deviation == math.inf and (far := np.flatnonzero(abs(weights - prior.mean) > _RUNAWAY)).size:
+        warn(
+            f"without a prior, the weight of {listing((texts[n] for n in far), 3)} probably has no "
+            "finite optimum; it stopped where growing further made no difference"
+        )
     return Learnt(texts, weights, errors, objective, method, iterations, unfinished, model, entries)
 
 
@@ -137,9 +148,20 @@ def _worlds(model: Model, data: list[Database], names: list[str], how: Learning)
         unknown = set(model.predicates) - listed - set(how.closed) - set(names)
         if how.unlisted == "missing":
             unknown |= set(names)
+            if one_sided := [name for name in names if _never_false(model, data, name)]:
+                warn(
+                    f"unlisted atoms are missing, but no atom of {listing(one_sided)} is listed as "
+                    "false, so nothing counts against it; list false atoms with !"
+                )
         elif absent := [name for name in names if name not in listed]:
             warn(f"the training data never mention {listing(absent)}, so all its atoms are false")
     return worlds_of(model, data, unknown)
+
+
+def _never_false(model: Model, data: list[Database], name: str) -> bool:
+    facts = [database.evidence.facts[name] for database in data if name in database.evidence.facts]
+    listed = bool(facts) and not any(model.predicates[name].exclusive)
+    return listed and not any((own.states == FALSE).any() for own in facts)
 
 
 def _check_used(used: bool, names: list[str]) -> None:

@@ -70,6 +70,7 @@ class Learnt:
                 lines += [f"// {printable(text)}.", f"{copy.text}.", ""]
                 continue
             values = [weights[part.parameter] * part.share for part in parts]
+            values = values if copy.rule.fixed else [round(value, 12) for value in values]
             total = sum(part.sign * value for part, value in zip(parts, values, strict=True))
             digits = 15 if copy.rule.fixed else 6
             lines.append(f"// {total + 0.0:<6.{digits}g}  {printable(text)}")

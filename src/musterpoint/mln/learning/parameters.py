@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from musterpoint.common import limits
-from musterpoint.common.errors import LimitError, Place, warn
+from musterpoint.common.errors import InputError, LimitError, Place, warn
 from musterpoint.mln.arrays import Floats
 from musterpoint.mln.clauses.canonical import canonical
 from musterpoint.mln.clauses.cnf import Constants, Converter, Disjunction
@@ -50,7 +50,7 @@ class Linked(NamedTuple):
 class Parameters:
     """A weight for each distinct clause, and one for each formula that has to stay whole.
 
-    `constants` are those of all databases together.
+    Formulas are converted for `constants`, those of all databases together.
     """
 
     def __init__(self, model: Model, constants: Constants, add_units: bool, mean: float) -> None:
@@ -63,6 +63,9 @@ class Parameters:
         # Formulas whose clauses, or their multiplicities, depend on the database's constants.
         self._varying: list[tuple[Copy, int]] = []
         self.entries: list[Entry] = []
+        for rule in model.rules:
+            for kind in {kind for kind in rule.types.values() if not constants[kind]}:
+                raise InputError(f"{rule} needs the type {kind}, which has no constants")
         self._add(expand(model, constants), constants)
         if add_units:
             present = {(clause.literals, clause.types) for clause, *_ in self._common}
@@ -124,7 +127,7 @@ class Parameters:
 
     def _line(self, clause: Clause, rule: Rule, weight: float, fraction: float) -> Line:
         if (clause, rule.fixed) not in self._clauses:
-            self._clauses[clause, rule.fixed] = self._new(clause.text, rule.fixed)
+            self._clauses[clause, rule.fixed] = self._new(_written(clause), rule.fixed)
             self._common.append((clause, rule, len(self) - 1, 1.0))
         parameter = self._clauses[clause, rule.fixed]
         self._means[parameter] += weight * fraction
@@ -167,6 +170,12 @@ def _has_existential(formula: Formula, signs: frozenset[bool] = frozenset([True]
     own = {"!": [flipped], "=>": [flipped, signs], "<=>": [signs | flipped] * 2}
     each = own.get(formula.connective, [signs] * len(formula.parts))
     return any(map(_has_existential, formula.parts, each))
+
+
+def _written(clause: Clause) -> str:
+    """Alchemy reads a comparison only after predicates have given its variables their types."""
+    literals = sorted(clause.literals, key=lambda one: one.predicate in BUILTIN_PREDICATES)
+    return clause._replace(literals=tuple(literals)).text
 
 
 def _stands_alone(clause: Clause) -> bool:

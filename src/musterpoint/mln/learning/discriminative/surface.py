@@ -27,7 +27,7 @@ class Estimate(NamedTuple):
 
     The `stiffness` is a matrix or only its diagonal.
 
-    The Gram matrix of `scatter`, which has a row a chain, is the covariance of the gradient's error.
+    `scatter` has a row a chain; its Gram matrix is the covariance of the gradient's error.
     """
 
     weights: Floats
