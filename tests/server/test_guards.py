@@ -1,6 +1,8 @@
 """Who is let in, what they may name, and how much they may send."""
 
+import base64
 import json
+import zlib
 from dataclasses import replace
 
 import pytest
@@ -147,6 +149,14 @@ def test_bodies_and_frames_are_limited(server, drill):
             socket.recv(30)
     assert server.http.get(f"{drill}/beliefs").json()["time"] == 10
     assert server.http.post(f"{drill}/step", content=body[:most]).json()["time"] == 20
+
+
+def test_json_of_very_many_parts_is_refused_before_it_is_parsed(server):
+    many = json.dumps([[[]]] * limits.SERVER_SAVED_VALUES).encode()
+    saved = base64.b64encode(zlib.compress(many, 1)).decode()
+    for body in (many, json.dumps({"saved": saved})):
+        assert "values" in server.http.post("/drills/restore", content=body).text
+    assert "5,000 unknown" in server.http.post("/drills", json=dict.fromkeys(range(5000))).text
 
 
 def test_people_and_entries_are_limited(server, drill):

@@ -3,6 +3,7 @@
 import os
 import signal
 
+import psutil
 import pytest
 
 from benchmarks.servers import running
@@ -27,7 +28,10 @@ def test_a_log_outlives_its_server(tmp_path, inside, ending, events):
     with running(tmp_path / "logs") as first:
         at = begin(first.http)
         with first.socket():
-            first.process.send_signal(getattr(signal, ending))
+            # A terminal's Ctrl-C reaches the workers too.
+            server = psutil.Process(first.process.pid)
+            for process in [server, *server.children() * (ending == "SIGINT")]:
+                process.send_signal(getattr(signal, ending))
             first.process.wait(30)
         assert "Traceback" not in first.terminal()
     (path,) = first.logs.iterdir()

@@ -40,6 +40,9 @@ class Lane:
         except anyio.BrokenWorkerProcess:
             why = "the process doing this was ended, perhaps for want of memory"
             raise Refusal("limit", why) from None
+        except KeyboardInterrupt:
+            # The worker's, since a terminal interrupts it too. Uvicorn handles our own.
+            raise Refusal("busy", "the server is stopping") from None
         finally:
             self._jobs -= 1
 

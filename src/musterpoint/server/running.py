@@ -66,9 +66,10 @@ def serve(
             timeout_graceful_shutdown=2,
         )
         config.load()
-        # Keep steps within a frame: no collection walks the libraries' objects, and a busy
-        # thread soon gives way to another drill's.
+        # Keep steps within a frame: collections are rare and skip the libraries' objects, and
+        # a busy thread soon gives way to another drill's.
         gc.freeze()
+        gc.set_threshold(20_000)
         sys.setswitchinterval(0.0005)
         shown = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         ready(f"http://{f'[{shown}]' if ':' in shown else shown}:{listener.getsockname()[1]}")

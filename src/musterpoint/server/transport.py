@@ -12,15 +12,13 @@ from musterpoint.common import limits
 from musterpoint.common.errors import listing
 from musterpoint.server.guard import refusal_response, refuse
 from musterpoint.server.hosting.service import OPERATIONS, Service
-from musterpoint.server.protocol.errors import Refusal, refusal, too_large
+from musterpoint.server.protocol.errors import Refusal, check_values, refusal, too_large
 from musterpoint.server.protocol.messages import Message
 from musterpoint.server.protocol.replies import Failure
 
 M = TypeVar("M", bound=BaseModel)
 Handler = Callable[[Request], Awaitable[Response]]
 JSON = "application/json"
-# No message has so many fields, and each unknown one would cost an error of its own.
-_MOST_FIELDS = 50
 
 
 class Routes:
@@ -99,12 +97,13 @@ async def read_body(request: Request, most: int = limits.SERVER_MESSAGE_BYTES) -
 
 
 def parse(text: bytes) -> dict[str, Any]:
+    check_values(text, limits.SERVER_MESSAGE_VALUES)
     try:
         data = from_json(text.removeprefix(b"\xef\xbb\xbf"))
     except ValueError as error:
         raise Refusal("bad_message", f"this is not valid JSON: {error}") from None
-    if not isinstance(data, dict) or len(data) > _MOST_FIELDS:
-        raise Refusal("bad_message", "a message is one JSON object with the fields of its type")
+    if not isinstance(data, dict):
+        raise Refusal("bad_message", "a message is one JSON object")
     return data
 
 

@@ -11,6 +11,7 @@ from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError
 from musterpoint.drill.hosting.hosted import HostedDrill, saved_table
 from musterpoint.server.catalogue import Catalogue
+from musterpoint.server.protocol.errors import check_values
 
 _FIELD = "saved"
 _MOST = f"{limits.SERVER_SAVED_EVENTS:,} events and {limits.SERVER_UPLOAD_BYTES >> 20} MiB"
@@ -19,6 +20,7 @@ _MOST = f"{limits.SERVER_SAVED_EVENTS:,} events and {limits.SERVER_UPLOAD_BYTES 
 def save(drill: HostedDrill) -> str:
     if drill.logged <= limits.SERVER_SAVED_EVENTS:
         data = to_json(drill.to_data())
+        check_values(data, limits.SERVER_SAVED_VALUES)
         if len(data) <= limits.SERVER_UPLOAD_BYTES:
             return base64.b64encode(zlib.compress(data, 3)).decode()
     raise LimitError(f"a saved drill may hold up to {_MOST}; this one's log can still be fetched")
@@ -29,6 +31,7 @@ def restore(text: str, catalogue: Catalogue, log: Path) -> HostedDrill:
     try:
         unpacker = zlib.decompressobj()
         packed = unpacker.decompress(base64.b64decode(text), limits.SERVER_UPLOAD_BYTES + 1)
+        check_values(packed, limits.SERVER_SAVED_VALUES)
         data = from_json(packed) if unpacker.eof else None
     except (ValueError, zlib.error):
         packed, data = b"", None

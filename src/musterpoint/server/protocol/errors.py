@@ -25,6 +25,7 @@ STATUS = {
     "storage": 507,
 }
 _LONGEST = 1000
+_MOST_FAULTS = 1000
 
 
 class Refusal(Exception):
@@ -46,11 +47,19 @@ def too_large(most: int) -> Refusal:
     return Refusal("limit", f"this is larger than the limit of {most / 2**20:g} MiB")
 
 
+def check_values(json: bytes, most: int) -> None:
+    """Parsing holds up every thread, so JSON of too many parts is refused before it."""
+    if len(json) > most and sum(map(json.count, (b",", b"[", b"{"))) > most:
+        raise Refusal("limit", f"this has more than the limit of {most:,} values")
+
+
 def refusal(error: Exception) -> Refusal:
     """What to tell the client. A fault of our own goes to the operator's terminal instead."""
     if isinstance(error, Refusal):
         return error
     if isinstance(error, ValidationError):
+        if error.error_count() > _MOST_FAULTS:
+            return Refusal("bad_message", f"this has {error.error_count():,} unknown fields")
         first = error.errors(include_url=False, include_context=False, include_input=False)[0]
         parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"])
         field = "".join(parts).removeprefix(".")[:200]
