@@ -280,7 +280,7 @@ def test_oversized_input_is_refused_before_the_work(size, generative):
 
 def test_comparisons_are_written_last_as_alchemy_needs():
     found = learn("p(t)\np(x) ^ x < y => p(y)", "p(1)\n!p(2)", "p")
-    assert found.clauses[0] == "!p(a2) v p(a1) v !(a2 < a1)"
+    assert found.clauses[0] == "!p(a1) v p(a2) v !(a1 < a2)"
 
 
 def test_the_learnt_file_reads_back_with_its_declarations():

@@ -188,7 +188,7 @@ def _discriminative(
         jitter = np.random.default_rng(seed).normal(0, _JITTER, len(start))
         start = start + jitter * np.minimum(prior.deviation, 1)
     if not exact.rests:
-        return "exact", optimise(exact, prior, start, stops, progress, with_errors=True)
+        return "exact", optimise(exact, prior, start, stops, progress, True, problem.free.at_labels)
     if not (exact.used & (prior.deviation > 0)).any():
         return "exact", Optimum(prior.mean, prior.deviation, None, 0, None)
     if how.method == "exact":

@@ -4,17 +4,18 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from musterpoint.mln.arrays import Bools, Floats, Ints
-from musterpoint.mln.learning.newton import Prior, Slope, maximise
-from musterpoint.mln.progress import Progress
+from musterpoint.mln.learning.newton import Fit, Prior, Slope, maximise, uphill_inverse
+from musterpoint.mln.progress import Progress, silent
 
 # Estimated seconds for one matrix of second derivatives: to have one a step, or one at all.
 _CHEAP, _AFFORDABLE = 0.1, 5.0
-_MOST_DENSE = 1500
+_MOST_DENSE, _MOST_GUIDED = 1500, 300
 _NEWTON_STEPS = 40
 _STEPS_AN_ITERATION = 50
 _MEMORY = 30
@@ -81,6 +82,7 @@ class _Posterior:
         self.prior = Prior(prior.mean[self.free], prior.deviation[self.free])
         self.precision = self.prior.deviation**-2.0
         self.best, self.value = start[self.free], -math.inf
+        self.iterations = 0
         self._objective, self._means = objective, prior.mean
         self._deadline, self._progress = stops.deadline, progress
 
@@ -102,7 +104,12 @@ class _Posterior:
 
     def slope(self, weights: Floats) -> Slope:
         point = self.at(weights)[2]
-        return Slope(point.value, point.gradient[self.free], lambda: point.curvature(self.free))
+
+        def curvature() -> Floats:
+            self._progress("Finding the curvature", None)
+            return point.curvature(self.free)
+
+        return Slope(point.value, point.gradient[self.free], curvature)
 
 
 def optimise(
@@ -112,50 +119,67 @@ def optimise(
     stops: Stops,
     progress: Progress,
     with_errors: bool,
+    likeness: Callable[[], Objective] | None = None,
 ) -> Optimum:
+    """A cheap `likeness` of a costly objective gives L-BFGS its start and its preconditioner."""
     posterior = _Posterior(objective, prior, start, stops, progress)
     size = len(posterior.free)
     seconds = objective.curvature_seconds(size) + 1e-9 * size**3
-    iterations, converged, fit = 0, False, None
-    try:
+    converged, fit = False, None
+    with suppress(OutOfTime):
         if seconds <= _CHEAP:
-            most = min(_NEWTON_STEPS, stops.iterations)
-            fit = maximise(posterior.slope, posterior.prior, posterior.best, most)
-            iterations, converged = fit.iterations, fit.converged
-        if not converged and iterations < stops.iterations:
-            fit = None
-            steps, converged = _quasi_newton(posterior, stops.iterations - iterations)
-            iterations += steps
-            if seconds <= _AFFORDABLE and size <= _MOST_DENSE:
-                most = min(_NEWTON_STEPS, stops.iterations - iterations)
-                fit = maximise(posterior.slope, posterior.prior, posterior.best, most)
-                iterations, converged = iterations + fit.iterations, fit.converged
-    except OutOfTime:
-        converged = False
+            fit = _newton(posterior, stops.iterations)
+            converged = fit.converged
+        if not converged and posterior.iterations < stops.iterations:
+            fit, guide = None, None
+            if likeness and seconds > _CHEAP and size <= _MOST_GUIDED:
+                guide = likeness()
+            if guide is not None and guide.curvature_seconds(size) < _AFFORDABLE / 10:
+                rough = optimise(guide, prior, start, stops._replace(iterations=10), silent, False)
+                for weights in (start, rough.weights):
+                    posterior.at(weights[posterior.free])
+            else:
+                guide = None
+            converged = _quasi_newton(posterior, guide, stops.iterations)
+            if seconds <= _AFFORDABLE and size <= _MOST_DENSE and (with_errors or not converged):
+                fit = _newton(posterior, stops.iterations)
+                converged = fit.converged
     errors = None
     if fit is not None and with_errors:
         errors = prior.deviation.copy()
         errors[posterior.free] = fit.errors
+    iterations = posterior.iterations
     reason = None if converged else stops.reason(iterations) or "no step made progress"
     return Optimum(posterior.whole(posterior.best), errors, posterior.value, iterations, reason)
 
 
-def _quasi_newton(posterior: _Posterior, most: int) -> tuple[int, bool]:
-    """L-BFGS around the current diagonal, since counts differ by orders of magnitude.
+def _newton(posterior: _Posterior, most: int) -> Fit:
+    most = min(_NEWTON_STEPS, most - posterior.iterations)
+    fit = maximise(posterior.slope, posterior.prior, posterior.best, most)
+    posterior.iterations += fit.iterations
+    return fit
 
-    SciPy's takes no such preconditioner. Returns the iterations used, and whether it converged.
+
+def _quasi_newton(posterior: _Posterior, guide: Objective | None, most: int) -> bool:
+    """L-BFGS around the guide's curvature or else the diagonal, as counts differ vastly in size.
+
+    SciPy's takes no such preconditioner. Returns whether it converged.
     """
     weights = posterior.best
     value, gradient, point = posterior.at(weights)
     history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
-    reach = 1.0
-    for steps in range(1, most * _STEPS_AN_ITERATION + 1):
-        iterations = math.ceil(steps / _STEPS_AN_ITERATION)
-        spread = 1 / (point.diagonal()[posterior.free] + posterior.precision + 1e-12)
+    reach, before = 1.0, posterior.iterations
+    for steps in range(1, (most - before) * _STEPS_AN_ITERATION + 1):
+        posterior.iterations = before + math.ceil(steps / _STEPS_AN_ITERATION)
+        if guide is None:
+            spread = 1 / (point.diagonal()[posterior.free] + posterior.precision + 1e-12)
+        elif steps % 4 == 1:
+            curvature = guide.at(posterior.whole(weights)).curvature(posterior.free)
+            spread = uphill_inverse(curvature + np.diag(posterior.precision + 1e-12))
         step = _direction(gradient, spread, history)
         gain = float(gradient @ step)
-        if max(gain, float(gradient**2 @ spread)) <= _TOLERANCE + 1e-14 * abs(value):
-            return iterations, True
+        if max(gain, float(gradient @ _times(spread, gradient))) <= _TOLERANCE + 1e-14 * abs(value):
+            return True
         longest = float(np.abs(step).max())
         length = min(1.0, reach / longest)
         for _ in range(40):
@@ -167,7 +191,7 @@ def _quasi_newton(posterior: _Posterior, most: int) -> tuple[int, bool]:
         else:
             if not history:
                 # Rounding hides any further gain.
-                return iterations, gain <= 1e-8 * (1 + abs(value))
+                return gain <= 1e-8 * (1 + abs(value))
             history.clear()
             continue
         reach = max(1.0, 2 * length * longest)
@@ -175,7 +199,11 @@ def _quasi_newton(posterior: _Posterior, most: int) -> tuple[int, bool]:
         if (bend := float(moved @ turned)) > 1e-10 * length * gain:
             history.append((moved, turned, bend))
         weights, value, gradient, point = trial, found, slope, there
-    return most, False
+    return False
+
+
+def _times(spread: Floats, vector: Floats) -> Floats:
+    return spread @ vector if spread.ndim == 2 else spread * vector
 
 
 def _direction(
@@ -185,10 +213,10 @@ def _direction(
     for moved, turned, bend in reversed(history):
         factors.append(moved @ step / bend)
         step -= factors[-1] * turned
-    step *= spread
+    step = _times(spread, step)
     if history:
         _, turned, bend = history[-1]
-        step *= bend / (turned**2 @ spread)
+        step *= bend / (turned @ _times(spread, turned))
     for (moved, turned, bend), factor in zip(history, reversed(factors), strict=True):
         step += (factor - turned @ step / bend) * moved
     return step

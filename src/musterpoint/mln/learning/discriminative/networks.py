@@ -23,6 +23,7 @@ from musterpoint.mln.arrays import (
 )
 from musterpoint.mln.grounding.world import World
 from musterpoint.mln.learning.databases import ground_quietly, hiding
+from musterpoint.mln.learning.generative.choices import Choices, hinges
 from musterpoint.mln.learning.parameters import Linked
 from musterpoint.mln.learning.sparse import Sparse, hash_sums, scrambled, stacked
 from musterpoint.mln.network import Network, joined
@@ -48,6 +49,15 @@ class Weighted(NamedTuple):
             return self
         part = self.network.part(chosen)
         return Weighted(part.network, self.links.take(part.clauses), self.labels[chosen])
+
+    def at_labels(self) -> Choices:
+        """The pseudo-likelihood of the labels: a cheap likeness of the likelihood."""
+        network = self.network
+        taken = np.zeros(network.offsets[-1], bool)
+        taken[network.offsets[:-1] + self.labels] = True
+        violations = hinges(network, taken[network.literals >> 1] == (network.literals & 1))
+        times = np.ones(len(self.labels))
+        return Choices.of(violations, network.hard, self.links, network.sizes, taken, times)
 
     def copies(self) -> tuple[Ints, Ints]:
         """For each component, the first that equals it, and how many equal it."""

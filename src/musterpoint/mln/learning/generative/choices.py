@@ -6,11 +6,22 @@ from functools import cached_property
 
 import numpy as np
 
-from musterpoint.mln.arrays import Bools, Floats, Ints, owners, starts_of
+from musterpoint.mln.arrays import Bools, Floats, Ints, is_first, owners, starts_of
 from musterpoint.mln.learning.optimiser import Point
 from musterpoint.mln.learning.sparse import Sparse, stacked
+from musterpoint.mln.network import Network
 
 _CELLS_AT_ONCE = 1 << 21
+
+
+def hinges(network: Network, holds: Bools) -> Sparse:
+    """Which clauses each slot would violate, up to a constant a variable, if the literals that
+    `holds` marks are true and no other variable changes."""
+    clause = network.literal_clause
+    part = np.cumsum(is_first(clause * len(network.sizes) + network.literal_variable)) - 1
+    alone = network.count(holds)[clause] == np.bincount(part, holds)[part]
+    literals, shape = network.literals[alone], (int(network.offsets[-1]), len(network.weights))
+    return Sparse(literals >> 1, clause[alone], 1.0 - 2 * (literals & 1), shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +35,18 @@ class Choices:
     options: Ints
     taken: Bools
     times: Floats
+
+    @staticmethod
+    def of(
+        violations: Sparse, hard: Bools, links: Sparse, options: Ints, taken: Bools, times: Floats
+    ) -> "Choices":
+        """From what each option violates. One that breaks more `hard` clauses than the taken one is
+        no option."""
+        choice, broken = owners(options), violations.times(hard.astype(float))
+        possible = broken <= broken[taken][choice]
+        scores = violations.take(np.flatnonzero(possible)).product(links).merged()
+        options = np.bincount(choice[possible], minlength=len(options))
+        return Choices(scores._replace(values=-scores.values), options, taken[possible], times)
 
     @staticmethod
     def joined(parts: Sequence["Choices"], parameters: int) -> "Choices":

@@ -7,13 +7,13 @@ import numpy as np
 
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError
-from musterpoint.mln.arrays import TRUE, UNKNOWN, Bools, Ints, add_up
+from musterpoint.mln.arrays import TRUE, UNKNOWN, Bools, Ints
 from musterpoint.mln.clauses.features import Features
 from musterpoint.mln.grounding.joins import Join
 from musterpoint.mln.grounding.templates import Template, atom_keys
 from musterpoint.mln.grounding.world import World, grid
 from musterpoint.mln.learning.databases import ground_quietly, hiding
-from musterpoint.mln.learning.generative.choices import Choices
+from musterpoint.mln.learning.generative.choices import Choices, hinges
 from musterpoint.mln.learning.generative.flips import Flips, doubts_of, is_countable, terms_of
 from musterpoint.mln.learning.parameters import Linked
 from musterpoint.mln.learning.sparse import Sparse, scrambled
@@ -130,11 +130,9 @@ class Count:
                 )
         at, clauses, counts = map(np.concatenate, zip(*parts, strict=True))
         violations = Sparse(at, clauses, counts, (true.size, links.shape[0]))
-        hard = np.array([clause.hard for clause in features.clauses], float)
-        broken = violations.times(hard).reshape(true.shape)
-        possible = broken <= broken[true][:, None]
-        scores = violations._replace(values=-counts).take(rows[possible]).product(links)
-        return Choices(scores.merged(), possible.sum(axis=1), true[possible], times.astype(float))
+        hard = np.array([clause.hard for clause in features.clauses], bool)
+        options = np.full(len(true), true.shape[1])
+        return Choices.of(violations, hard, links, options, true.reshape(-1), times.astype(float))
 
     def _grounded(self, doubtful: Bools) -> Flips:
         """The flips of the long clauses, read from their ground network. Marks `doubtful` atoms."""
@@ -151,14 +149,10 @@ class Count:
         slot, affirms = network.literals >> 1, network.literals & 1
         unknown = states[slot] == UNKNOWN
         holds = ~unknown & (((states == TRUE) != false)[slot] == affirms)
-        clause, variable = network.literal_clause, network.literal_variable
-        part = np.cumsum(np.diff(clause * len(network.sizes) + variable, prepend=-1) != 0) - 1
-        alone = network.count(holds)[clause] == add_up(part, holds, len(part))[part]
-        decides = alone & (keys[slot] >= 0) & (keys[slot] < self.size)
-        doubtful[keys[slot[decides & (network.count(unknown) > 0)[clause]]]] = True
-
-        signs = np.where(affirms != false[slot], -1.0, 1.0)[decides]
-        count = len(network.weights)
-        flips = Sparse(keys[slot[decides]], clause[decides], signs, (self.size, count))
+        slots, clauses, signs, (_, count) = hinges(network, holds)
+        ours = (keys[slots] >= 0) & (keys[slots] < self.size)
+        doubtful[keys[slots[ours & (network.count(unknown) > 0)[clauses]]]] = True
+        signs = np.where(false[slots], -signs, signs)
+        flips = Sparse(keys[slots[ours]], clauses[ours], signs[ours], (self.size, count))
         flips = flips.product(Sparse(*grounding.terms, (count, len(chosen))))
         return Flips(flips.rows, chosen[flips.columns], flips.values)
