@@ -102,6 +102,13 @@ def test_only_the_too_large_component_is_sampled(ask):
     assert ask(DENSE, "", "P", full=True, fallback="bp").runs[0].method == "bp"
 
 
+def test_a_component_without_queries_is_only_checked(ask):
+    result = ask(DENSE + "\nQ\n1 Q", "", "Q", full=True)
+    assert [run.method for run in result.runs] == ["exact"]
+    with pytest.raises(InputError, match="cannot all hold"):
+        ask(DENSE + "\nQ\nP(1) <=> P(2).\nP(1) <=> !P(2).", "", "Q")
+
+
 def test_chains_that_disagree_are_named(ask):
     model = "t = {1,...,60}\nP(t)\n1 P(x) => P(y)"
     result = ask(model, "", "P", full=True, max_steps=200, fallback="gibbs")
@@ -126,6 +133,7 @@ def test_unsatisfiable_rules_are_named_by_every_method(method, ask):
         "t = {1,...,9}\nP(t)\nQ\n1.5 P(x) => P(x + 1)\n-0.7 P(x)\n-1 P(9) v Q",
         "t = {1,...,6}\nc = {X,Y,Z}\nP(t,c!)\nP(x,X) => P(x+1,Y) v P(x+1,Z).\n1 P(x,X)\n-2 P(x,Y)",
         "t = {1,...,6}\nP(t)\n3 EXIST x P(x)\n-2 P(x)\n500 !P(1)",
+        "t = {1,...,20}\nP(t)\nP(x) => P(x + 1).\n50 x < 11 => P(x)\n50 x > 10 => !P(x)",
     ],
 )
 def test_belief_propagation_is_exact_on_trees(model, ask):

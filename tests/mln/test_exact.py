@@ -10,6 +10,7 @@ from musterpoint import mln
 from musterpoint.common.errors import InputError, LimitError
 from musterpoint.mln.exact import elimination, layout, plan, tree
 from musterpoint.mln.grounding import joins
+from musterpoint.mln.inference.problem import pose
 from tests.mln.reference import Example
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*the evidence breaks")
@@ -64,6 +65,12 @@ def test_a_long_chain_matches_its_transfer_matrix(states, ask):
     stay = (1 - math.exp(-6)) / (1 + (states - 1) * math.exp(-6))
     for step in (1, 100, 1500):
         assert found[f"S({step},1)"] == pytest.approx((1 + (states - 1) * stay**step) / states)
+
+
+def test_a_long_chain_is_summed_out_in_few_rounds():
+    model = mln.parse_model("t = {0,...,5000}\ns = {1,...,6}\nS(t, s!)\n1 S(x,k) => S(x + 1,k)")
+    network = pose(model, mln.Evidence(), "S").network
+    assert elimination.eliminate(network, np.array([1e8])).level.max() < 100
 
 
 def test_one_existential_over_many_constants_is_exact(ask):

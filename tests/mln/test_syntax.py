@@ -89,6 +89,7 @@ def test_query_errors(query, message, ask):
         ("1 !(!P(x))", "P(A)"),
         ("1 Q(v)\tv\tP(v)", "P(B)"),
         ("1 Q(A)\n  => P(A)", "P(A)"),
+        ("1 !Q(A)\n  v P(A)", "P(A)"),
         ("t = {\n 5 Z\n}\nm = {1}\n1 P(5)", "P(5)"),
         ("1 y = succ(x) ^ x = 1 => N(y)", "N(2)"),
         ("1 greaterThanEq(x, 3) => N(x)", "N(3)"),
@@ -164,16 +165,40 @@ def test_includes(tmp_path):
         ("1 " + " <=> ".join(["P(x)"] * 60), "m.mln:7:1.*normal form"),
         ("n = {1,...,50}\n1 EXIST y N(y) ^ Col(A,y)", "m.mln:8:1.*normal form"),
         ("1 " + " v ".join(["*P(x)"] * 40), "formulas"),
-        (f"n = {{1,...,{10**12}}}", "a range holds"),
+        (f"n = {{1,...,{10**12}}}", "ranges hold"),
         ("n = {1,...,3000}\nF(n,n)\n1 F(x,y) ^ F(y,z) => F(x,z)", "m.mln:9:1.*budget"),
         ("n = {1,...,3000}\n1 x < y ^ y < z ^ z + x < w + y => N(w)", "m.mln:8:1.*to try"),
         ("1e400 P(x)", "weights stop"),
+        ("1 P(x) => Q(x)\n1e20 P(x) ^ Q(x)", "m.mln:8:1.*lose their precision"),
+        ("1 " + " v ".join(f"P(x{n})" for n in range(1001)), "at most 1,000 variables"),
+        ("1 " + " v ".join(f"P(x{n})" for n in range(200)), "budget"),
     ],
     ids=lambda value: value[:20],
 )
 def test_oversized_input_is_refused(lines, message, ask):
     with pytest.raises(LimitError, match=message):
         ask(HEAD + lines, "", "P")
+
+
+def test_ranges_and_queries_are_limited_in_all(ask, monkeypatch):
+    monkeypatch.setattr(limits, "RANGE_SIZE", 10)
+    monkeypatch.setattr(limits, "UNKNOWN_ATOMS", 6)
+    with pytest.raises(LimitError, match=r"m\.mln:8:.*ranges hold"):
+        ask(HEAD + "u = {1,...,7}\nw = {1,...,7}", "", "P")
+    with pytest.raises(LimitError, match="the query has 7 unknown atoms"):
+        ask(HEAD, "", "P,Q,N")
+
+
+def test_queries_keep_their_order_and_come_once(ask):
+    model = HEAD + "F(t,n,t)\n1 F(x,2,y)"
+    found = ask(model, "F(B,1,B)", "F(x,1,x),P(B),F(A,k,B),P,!P(A),Q(A) ^ F(B,1,B) ^ P(A),F(A,1,A)")
+    assert found == {
+        "!P(A)": 0.5,
+        "Q(A) ^ F(B,1,B) ^ P(A)": 0.25,
+        **dict.fromkeys(["F(A,1,A)", "P(B)", "F(A,1,B)", "F(A,3,B)", "P(A)", "Q(A)"], 0.5),
+        "F(A,2,B)": LIKELY,
+    }
+    assert list(found)[2:7] == ["F(A,1,A)", "P(B)", "F(A,1,B)", "F(A,2,B)", "F(A,3,B)"]
 
 
 def test_nesting_within_the_limit_works(ask):

@@ -2,9 +2,11 @@
 
 import math
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from shutil import get_terminal_size
 from typing import Any, NamedTuple
 
 import click
@@ -109,19 +111,24 @@ def terminal_progress() -> Iterator[Progress]:
     if not sys.stderr.isatty():
         yield silent
         return
-    began = shown = time.monotonic()
-    last = ""
+    began, line, finished = time.monotonic(), "", threading.Event()
 
     def show(stage: str, done: float | None) -> None:
-        nonlocal shown, last
-        now = time.monotonic()
-        if now - shown > 0.1 or stage != last:
-            shown, last = now, stage
-            share = "" if done is None else f" {done:.0%}"
-            # The cursor goes back to the start, so that a warning overwrites the line.
-            click.echo(f"\x1b[K{stage}{share} ({now - began:.0f} s)\r", nl=False, err=True)
+        nonlocal line
+        line = stage if done is None else f"{stage} {done:.0%}"
 
+    def draw() -> None:
+        while not finished.wait(0.2):
+            text = f"{line} ({time.monotonic() - began:.0f} s)"
+            # The cursor goes back to the start, so that a warning overwrites the line.
+            click.echo(f"\x1b[K{text[: get_terminal_size().columns - 1]}\r", nl=False, err=True)
+
+    # A thread of its own keeps the clock going through stages that report nothing.
+    drawer = threading.Thread(target=draw, daemon=True)
+    drawer.start()
     try:
         yield show
     finally:
+        finished.set()
+        drawer.join()
         click.echo("\x1b[K", nl=False, err=True)

@@ -10,7 +10,7 @@ from musterpoint.mln.arrays import Bools, Ints, is_first, starts_of
 from musterpoint.mln.network import Network, Restriction
 
 _MOST_ROUNDS = 20
-_MOST_MINIMISED = 300
+_MOST_MINIMISED, _CONFLICTS_A_TRIAL = 300, 1000
 
 
 class Unsatisfiable(Exception):
@@ -39,6 +39,13 @@ def propagate(network: Network) -> Restriction:
         if (result.broken & network.hard).any() or not np.bincount(owner, allowed).all():
             raise Unsatisfiable
     return result
+
+
+def check(network: Network) -> None:
+    """Raise `Unsatisfiable` unless some state meets the hard clauses."""
+    if network.hard.any():
+        with Solver(network) as solver:
+            solver.nearest(np.zeros_like(network.sizes))
 
 
 class Solver:
@@ -83,21 +90,24 @@ class Solver:
         self._sat.append_formula(encoding.clauses)
         self._count = max(self._count, encoding.nv)
 
-    def _solve(self, assumptions: list[int]) -> bool:
+    def _try(self, assumptions: list[int], conflicts: int) -> bool | None:
         import pysolvers
 
         try:
-            self._sat.conf_budget(limits.SAT_CONFLICTS)
-            answer = self._sat.solve_limited(assumptions)
+            self._sat.conf_budget(conflicts)
+            answer: bool | None = self._sat.solve_limited(assumptions)
         except pysolvers.error:
             # PySAT takes Ctrl-C itself and reports it as its own error.
             raise KeyboardInterrupt from None
-        if answer is None:
+        return answer
+
+    def _solve(self, assumptions: list[int]) -> bool:
+        if (answer := self._try(assumptions, limits.SAT_CONFLICTS)) is None:
             raise LimitError(
                 f"no state that meets the hard rules was found within {limits.SAT_CONFLICTS:,} "
                 "solver conflicts; they may well contradict each other"
             )
-        return bool(answer)
+        return answer
 
     def nearest(self, wish: Ints) -> Ints:
         """A state that meets every hard clause and leans towards `wish`."""
@@ -117,10 +127,11 @@ class Solver:
         return np.subtract(taken, network.offsets[:-1])
 
     def core(self) -> Ints:
-        """Hard clauses that cannot all hold. A small set has none to spare."""
+        """Hard clauses that cannot all hold. A small, easy set has none to spare."""
         core = [] if self._solve(self._selectors) else sorted(self._sat.get_core() or [])
         if len(core) <= _MOST_MINIMISED:
             for selector in list(core):
-                if not self._solve(rest := [other for other in core if other != selector]):
+                rest = [other for other in core if other != selector]
+                if self._try(rest, _CONFLICTS_A_TRIAL) is False:
                     core = rest
         return self.clauses[np.searchsorted(self._selectors, core)]

@@ -8,7 +8,7 @@ import numpy as np
 
 from musterpoint.mln.approximate.kernel import inlined, kernel
 from musterpoint.mln.arrays import Array, Floats, is_first
-from musterpoint.mln.hard import Solver
+from musterpoint.mln.hard import check
 from musterpoint.mln.network import Network
 from musterpoint.mln.progress import Progress
 from musterpoint.mln.settings import Settings
@@ -95,14 +95,14 @@ def _update(
 
 
 def propagate(network: Network, settings: Settings, seconds: float, progress: Progress) -> Beliefs:
-    if network.hard.any():
-        with Solver(network) as solver:
-            solver.nearest(np.zeros_like(network.sizes))
+    check(network)
     new = is_first(network.literal_clause * len(network.sizes) + network.literal_variable)
     starts = np.append(np.flatnonzero(new), len(new))
-    # A hard clause outweighs all the soft ones on any variable.
-    soft = np.where(network.hard, 0, np.abs(network.weights))[network.literal_clause]
-    hard = 100 + 2 * np.bincount(network.literal_variable, soft).max(initial=0)
+    # Chains of hard clauses gather weight and entropy from their whole component.
+    soft = np.where(network.hard, 0, np.abs(network.weights))
+    gathered = np.bincount(network.component, np.log(network.sizes))
+    gathered += np.bincount(network.clause_component, soft, len(gathered))
+    hard = 100 + gathered[network.clause_component]
     indices = np.searchsorted(starts, network.starts), starts, network.literal_variable[new]
     parts = _Parts(
         *(part.astype(np.int64) for part in (*indices, network.literals, network.offsets)),

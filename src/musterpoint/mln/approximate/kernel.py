@@ -2,15 +2,29 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they go without the reference counts that slow every call.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+class _Cache(FunctionCache):
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Numba's own method first imports the whole compiler, and SciPy with it. Running needs
+        # neither, and they take a third of a typical run.
+        return getattr(self, "_load_overload", super().load_overload)(sig, target_context)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        # A full disk costs only another compile.
+        with suppress(OSError):
+            super().save_overload(sig, data)
 
 
 def helper(function: _Function) -> _Function:
@@ -30,7 +44,7 @@ def kernel(function: _Function) -> _Function:
     # Numba checks its cache against the kernel's own file only, so the name covers its helpers.
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     function.__qualname__ += f"_{zlib.crc32(sources):x}"
-    try:
-        return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:
-        return cast(_Function, numba.njit(**_OPTIONS)(function))
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):
+        compiled._cache = _Cache(function)
+    return cast(_Function, compiled)

@@ -17,6 +17,8 @@ def canonical(
     literals: Disjunction, types: Mapping[Var, str]
 ) -> tuple[Disjunction, tuple[str, ...]]:
     """The literals in a fixed order over variables `a1`, `a2`, ..., and those variables' types."""
+    if len({literal.predicate for literal in literals}) == len(literals):
+        return _renamed(tuple(sorted(literals, key=lambda one: one.predicate)), types)
     ordered = sorted(((_outline(one), n, one) for n, one in enumerate(literals)))
     ties = [[row[2] for row in tied] for _, tied in itertools.groupby(ordered, lambda row: row[0])]
     orders: Iterable[tuple[Iterable[Literal], ...]] = [tuple(ties)]

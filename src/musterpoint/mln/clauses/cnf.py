@@ -38,6 +38,20 @@ def _either(sizes: Sequence[Size], times: float = 1) -> Size:
     return Size(clauses, min(clauses * length, _HUGE))
 
 
+def as_clause(formula: Formula) -> Disjunction | None:
+    """A formula that is written as one clause, as in learnt files, needs no conversion."""
+    joined = isinstance(formula, Compound) and formula.connective == "v"
+    literals = []
+    for part in formula.parts if isinstance(formula, Compound) and joined else (formula,):
+        if isinstance(part, Literal):
+            literals.append(part)
+        elif part[0] == "!" and isinstance(inner := part[1][0], Literal):
+            literals.append(inner.negated())
+        else:
+            return None
+    return tuple(dict.fromkeys(literals))
+
+
 class Converter:
     """Converts formulas of one rule. `types` grows as universal variables are named apart."""
 

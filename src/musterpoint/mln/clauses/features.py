@@ -12,7 +12,7 @@ from musterpoint.common import limits
 from musterpoint.common.errors import LimitError
 from musterpoint.mln.arrays import Floats
 from musterpoint.mln.clauses.canonical import canonical, variable
-from musterpoint.mln.clauses.cnf import Constants, Converter, Disjunction
+from musterpoint.mln.clauses.cnf import Constants, Converter, Disjunction, Size, as_clause
 from musterpoint.mln.syntax.formulas import (
     Compound,
     Formula,
@@ -118,8 +118,10 @@ def features_of(copies: Sequence[Copy], constants: Constants) -> Features:
         rule = members[0][1].rule
         converter = Converter(rule, constants)
         for number, copy in members:
+            if whole := as_clause(copy.formula):
+                size = Size(1, len(whole))
             # Copies that differ only in their constants have one size.
-            if copy.constants == members[0][1].constants:
+            elif copy.constants == members[0][1].constants:
                 size = converter.sizes(copy.formula)[0]
             literals += size.literals
             if size.clauses > limits.FORMULA_CLAUSES or literals > limits.FORMULA_LITERALS:
@@ -128,7 +130,7 @@ def features_of(copies: Sequence[Copy], constants: Constants) -> Features:
                     f"{limits.FORMULA_CLAUSES:,} clauses a formula or {limits.FORMULA_LITERALS:,} "
                     "literals a model; name a part of it with a new predicate"
                 )
-            parts = _weighted(converter.clauses(copy.formula), rule.hard)
+            parts = _weighted([whole] if whole else converter.clauses(copy.formula), rule.hard)
             for disjunction, sign in parts:
                 clause = Clause(*canonical(disjunction, converter.types), rule.hard)
                 if numbers.setdefault(clause, len(numbers)) == len(features.clauses):

@@ -26,6 +26,8 @@ _CHEAP_LINK_BITS = 10.01
 _SLOW_SHARE, _SLOW_FROM = 0.05, 64
 _RETRY_CELLS = 1 << 19
 _RETRY_EDGES = 150_000
+# A variable on a level of its own takes as long in Python as this many cells do in NumPy.
+_LEVEL_CELLS = 1 << 13
 
 
 class Elimination(NamedTuple):
@@ -49,7 +51,8 @@ def eliminate(network: Network, budget: Floats) -> Elimination:
     hopeful = _least_cells(component, left, len(budget)) <= budget
     level, variable, neighbour, cells = _in_rounds(component, bits, left, right, budget)
 
-    costly = np.flatnonzero(hopeful & (cells > _RETRY_CELLS))
+    to_beat = cells - _LEVEL_CELLS * np.maximum(np.bincount(component) - _SLOW_FROM, 0)
+    costly = np.flatnonzero(hopeful & (to_beat > _RETRY_CELLS))
     edge_counts = np.bincount(component[left], minlength=len(budget))
     costly = costly[np.argsort(edge_counts[costly], kind="stable")]
     costly = costly[np.cumsum(edge_counts[costly]) <= _RETRY_EDGES]
@@ -58,7 +61,7 @@ def eliminate(network: Network, budget: Floats) -> Elimination:
     for own in groups(component[left[retried]]):
         number = component[left[retried[own[0]]]]
         graph = zip(left[retried[own]].tolist(), right[retried[own]].tolist(), strict=True)
-        if better := greedy.best_order(graph, network.sizes, min(cells[number], budget[number])):
+        if better := greedy.best_order(graph, network.sizes, min(to_beat[number], budget[number])):
             improved.append(number)
             cells[number] = better.cells
             level[list(better.level)] = list(better.level.values())

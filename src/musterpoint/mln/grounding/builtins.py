@@ -57,15 +57,16 @@ def falsity(literal: Literal, domains: Mapping[Var, Domain]) -> Condition:
 
 
 def _is_integer(name: str) -> bool:
-    return name.removeprefix("-").isdecimal() and abs(int(name)) < _LARGEST
+    return name.removeprefix("-").isdecimal() and (len(name) < 19 or abs(int(name)) < _LARGEST)
 
 
 @lru_cache(maxsize=64)
 def _integers(domain: Domain) -> tuple[Ints, Ints]:
     """The positions of a domain's integers and their values, in order of value."""
-    found = sorted((int(name), n) for n, name in enumerate(domain.names) if _is_integer(name))
-    values, positions = np.array(found, np.int64).reshape(-1, 2).T
-    return positions, values
+    positions = np.flatnonzero(np.fromiter(map(_is_integer, domain.names), bool))
+    values = np.fromiter(map(int, domain.array[positions]), np.int64)
+    order = np.argsort(values, kind="stable")
+    return positions[order], values[order]
 
 
 @lru_cache(maxsize=64)

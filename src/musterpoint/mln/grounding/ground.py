@@ -146,6 +146,9 @@ def _joins(
         literals = template.open_literals(world)
         if literals or template.hard:
             with _naming(template, features):
+                if len(template.types) - len(template.constants) > limits.CLAUSE_VARIABLES:
+                    most = f"{limits.CLAUSE_VARIABLES:,} variables and function values"
+                    raise LimitError(f"a clause has at most {most}")
                 join = template.join(world, variables_of(literals))
             yield template, literals, join
 

@@ -26,6 +26,7 @@ from musterpoint.mln.syntax.formulas import Var
 _CHUNK_CELLS = 1 << 22
 _LEAST_CHUNK_ROWS = 1024
 _SAMPLE_ROWS = 20_000
+_HOPELESS_ROWS = 1e18
 
 Columns = dict[Var, Ints]
 
@@ -187,6 +188,8 @@ class Join:
             # A sample cannot show how many rows a projection merges, but the domains bound it.
             room = math.prod(float(self._sizes[name]) for name in table.columns)
             scale = min(scale, room / max(table.rows, 1))
+            if work > _HOPELESS_ROWS:
+                break
         return Size(scale * table.rows, work)
 
 

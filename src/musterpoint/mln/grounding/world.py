@@ -3,7 +3,7 @@
 import bisect
 import itertools
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,7 +19,9 @@ from musterpoint.mln.arrays import (
     Ints,
     distinct,
     find,
+    groups,
     is_first,
+    number,
     sort_order,
 )
 from musterpoint.mln.syntax.evidence import Evidence
@@ -77,23 +79,23 @@ class Stated(NamedTuple):
 
 def domains_of(model: Model, evidence: Evidence) -> dict[str, Domain]:
     """Each type's constants: the model's, then the evidence's in order of appearance."""
-    unseen = np.iinfo(np.int64).max
-    first_seen: dict[str, Ints] = {}
+    mentions: dict[str, list[tuple[Ints, Ints]]] = {}
     for name, facts in evidence.facts.items():
         place = evidence.place(int(facts.lines[0])) if len(facts.lines) else None
         types = model.predicate(name, place).types
         if facts.args.shape[1] != len(types):
             raise InputError(f"{name} takes {len(types)} arguments", place)
         for position, kind in enumerate(types):
-            if kind not in first_seen:
-                first_seen[kind] = np.full(len(evidence.names), unseen)
             when = facts.lines * limits.PREDICATE_ARGUMENTS + position
-            np.minimum.at(first_seen[kind], facts.args[:, position], when)
+            mentions.setdefault(kind, []).append((facts.args[:, position], when))
     names = np.array(evidence.names, object)
-    domains = {kind: Domain(own) for kind, own in model.constants.items() if kind not in first_seen}
-    for kind, seen in first_seen.items():
-        codes = np.flatnonzero(seen != unseen)
-        found = names[codes[sort_order(seen[codes])]].tolist()
+    domains = {kind: Domain(own) for kind, own in model.constants.items() if kind not in mentions}
+    for kind, columns in mentions.items():
+        codes, when = map(np.concatenate, zip(*columns, strict=True))
+        numbers, examples = number(codes)
+        first_seen = when[examples]
+        np.minimum.at(first_seen, numbers, when)
+        found = names[codes[examples[sort_order(first_seen)]]].tolist()
         domains[kind] = Domain([*model.constants.get(kind, ()), *found])
     return domains
 
@@ -119,7 +121,6 @@ class World:
             raise LimitError(f"{largest} has more ground atoms than can be numbered (2^62)")
         self.offsets = dict(zip(self.shapes, ends, strict=False))
         self._ends, self._names = ends[1:], list(self.shapes)
-        self._positions: dict[str, Ints] = {}
         self.stated = {name: self._stated(p) for name, p in model.predicates.items()}
         self.truths = {name: self._truth(p, name in open) for name, p in model.predicates.items()}
 
@@ -162,17 +163,23 @@ class World:
         types = self.model.predicates[predicate].types
         for n, (kind, arg) in enumerate(zip(types, self.args(predicate, keys), strict=True)):
             before, after = "," if n else "(", ")" * (n == len(types) - 1)
-            texts = texts + (before + self.domains[kind].array + after)[arg]
+            numbers, examples = number(arg)
+            texts = texts + (before + self.domains[kind].array[arg[examples]] + after)[numbers]
         return list(texts)
 
     def states(self, atom_ids: Ints) -> Ints:
         """FALSE, TRUE or UNKNOWN for each atom."""
         states = np.empty(len(atom_ids), np.int8)
-        owner = np.searchsorted(self._ends, atom_ids, side="right")
-        for number in distinct(owner).tolist():
-            name, own = self._names[number], owner == number
-            states[own] = self.truths[name].state(atom_ids[own] - self.offsets[name])
+        for name, own, keys in self.by_predicate(atom_ids):
+            states[own] = self.truths[name].state(keys)
         return states
+
+    def by_predicate(self, atom_ids: Ints) -> Iterator[tuple[str, Ints, Ints]]:
+        """Each predicate among these atoms, with the positions and keys of its own."""
+        owner = np.searchsorted(self._ends, atom_ids, side="right")
+        for own in groups(owner):
+            name = self._names[owner[own[0]]]
+            yield name, own, atom_ids[own] - self.offsets[name]
 
     def cite(self, predicate: str, key: int) -> str:
         """Why a known atom has its value."""
@@ -192,9 +199,11 @@ class World:
         facts = self.evidence.facts.get(predicate.name)
         if facts is None or not len(facts.lines):
             return Stated(*np.zeros((3, 0), np.int64))
-        for kind in set(predicate.types) - set(self._positions):
-            self._positions[kind] = self.domains[kind].positions(self.evidence.names)
-        args = [self._positions[kind][facts.args[:, n]] for n, kind in enumerate(predicate.types)]
+        args = []
+        for kind, codes in zip(predicate.types, facts.args.T, strict=True):
+            numbers, examples = number(codes)
+            names = map(self.evidence.names.__getitem__, codes[examples].tolist())
+            args.append(self.domains[kind].positions(names)[numbers])
         keys = self.keys(predicate.name, args, len(facts.lines))
         rows = self._last_of(predicate, keys, facts.states, np.arange(len(keys)))
         if predicate.is_function:

@@ -18,6 +18,7 @@ from musterpoint.mln.settings import Approximation, Settings
 # MC-SAT pays for a pass over all clauses a step. That is worth it only in modest, sparse networks
 # whose soft clauses are strong enough to bind clusters.
 _SPARSE_LITERALS, _MODEST_LITERALS, _BINDING_WEIGHT = 16, 50_000, 1.0
+_STARTING = "Starting (the first run also compiles)"
 _STOPS = {
     "precision": "stopped at the precision of {precision:g}",
     "steps": "stopped at the step limit",
@@ -72,6 +73,17 @@ def _approximations(
         yield "mcsat", network.part(left & sliced)
 
 
+def _needed(network: Network, left: Bools, clauses: Ints, slots: Ints) -> Bools:
+    """Those `left` that bear on a query. The others only have to be satisfiable."""
+    asked = np.append(
+        network.component[network.slot_variable[slots]], network.clause_component[clauses]
+    )
+    idle = left & ~np.isin(network.component, asked)
+    if idle.any():
+        hard.check(network.part(idle).network)
+    return left & ~idle
+
+
 def marginals(
     whole: Network, watched: Ints, slots: Ints, settings: Settings, progress: Progress
 ) -> Estimates:
@@ -93,6 +105,8 @@ def marginals(
         if plan.solved.any():
             result.runs.append(_run("exact", network, plan.solved))
     if left.any():
+        left = _needed(network, left, clauses[clauses >= 0], slots)
+    if left.any():
         parts = list(_approximations(network, left, settings))
         deadline = time.monotonic() + settings.seconds
         for done, (method, part) in enumerate(parts):
@@ -113,7 +127,7 @@ def _approximate(
     result: Estimates,
 ) -> None:
     """Fill in the estimates that lie in one part."""
-    progress("Loading the compiled kernels", None)
+    progress(_STARTING, None)
     own_clauses, own_slots = find(part.clauses, clauses), find(part.slots, slots)
     at = np.flatnonzero(np.append(own_clauses, own_slots) >= 0)
     own_clauses, own_slots = own_clauses[own_clauses >= 0], own_slots[own_slots >= 0]
@@ -166,7 +180,7 @@ def best_state(
     state, runs = states[:, 0], [_run("exact", network, plan.solved)] * bool(plan.solved.any())
     if plan.solved.all():
         return state, True, runs
-    progress("Loading the compiled kernels", None)
+    progress(_STARTING, None)
     from musterpoint.mln.approximate.search import search
 
     part = network.part(~plan.solved)

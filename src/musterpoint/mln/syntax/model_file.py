@@ -36,6 +36,7 @@ class _Reader:
         self.open_files: list[Path] = []
         self.files: list[str] = []
         self.declared_in: dict[str, Cursor] = {}
+        self.in_ranges = 0
 
     def model(self) -> Model:
         constants = {name: tuple(members) for name, members in self.constants.items()}
@@ -134,7 +135,12 @@ class _Reader:
             token = cursor.peek()
             name = cursor.constant()
             if dots:
-                members.update(dict.fromkeys(map(str, _span(previous, name, cursor, token))))
+                span = _span(previous, name, cursor, token)
+                self.in_ranges += span.stop - span.start
+                if self.in_ranges > limits.RANGE_SIZE:
+                    message = f"a model's ranges hold at most {limits.RANGE_SIZE:,} numbers"
+                    raise LimitError(message, cursor.place(token))
+                members.update(dict.fromkeys(map(str, span)))
             members[name] = None
             previous = name
         cursor.take()
@@ -183,15 +189,15 @@ class _Reader:
         opening = cursor.at
         parser = FormulaParser(cursor, self.predicates, self.constants)
         formula = parser.read()
-        words = [token.text for token in cursor.tokens[opening : cursor.at]]
-        bracketed = words[0] == "[" and words.index("]") == len(words) - 1
+        words = cursor.tokens[opening : cursor.at]
+        bracketed = words[0].text == "[" and all(word.text != "]" for word in words[:-1])
         hard = cursor.peek().text == "."
         if hard and weight is not None:
             cursor.fail("a rule has a weight or a final period (which makes it hard), not both")
         while cursor.accept("."):
             pass  # Alchemy writes two after a learnt hard existential.
-        for kind, token in parser.constants:
-            self.constants[kind][token.text] = None
+        for kind, name in parser.constants:
+            self.constants[kind][name] = None
         self.rules.append(
             Rule(
                 formula,
@@ -210,8 +216,4 @@ class _Reader:
 def _span(first: str, last: str, cursor: Cursor, token: Token) -> range:
     if not all(end.lstrip("-").isdigit() for end in (first, last)) or int(first) > int(last):
         cursor.fail("a range runs from an integer to a larger one, as in {1, ..., 7}", token)
-    if int(last) - int(first) >= limits.RANGE_SIZE:
-        raise LimitError(
-            f"a range holds at most {limits.RANGE_SIZE:,} numbers", cursor.place(token)
-        )
     return range(int(first), int(last))

@@ -1,7 +1,6 @@
 """Reads one formula, and works out the type of each variable and constant in it."""
 
 from collections.abc import Container, Iterator, Mapping
-from contextlib import contextmanager
 
 from musterpoint.common import limits
 from musterpoint.common.errors import LimitError, suggestion
@@ -33,8 +32,10 @@ _CLOSERS = {"(": ")", "[": "]"}
 
 def stands_for(predicate: Predicate) -> str | None:
     """The built-in function behind a name like `isReturnValueOfsucc_n_n` in a learnt file."""
+    if not predicate.is_function:
+        return None
     function = predicate.name.removeprefix(RETURNS).removesuffix("_".join(("", *predicate.types)))
-    named = predicate.is_function and predicate.name != RETURNS + function
+    named = predicate.name != RETURNS + function
     return (
         function if named and BUILTIN_FUNCTIONS.get(function) == len(predicate.types) - 1 else None
     )
@@ -48,7 +49,7 @@ class FormulaParser:
     ) -> None:
         self.types: dict[Var, str] = {}
         self.plus: dict[Var, None] = {}
-        self.constants: list[tuple[str, Token]] = []
+        self.constants: list[tuple[str, str]] = []
         self._cursor = cursor
         self._predicates = predicates
         self._type_names = type_names
@@ -80,50 +81,55 @@ class FormulaParser:
             for arg in term.args:
                 yield from self._types_in(arg)
 
-    def _deepen(self) -> None:
+    def _deepen(self) -> int:
+        """Go one level deeper. Returns the depth to come back to."""
         self._depth += 1
         if self._depth > limits.FORMULA_DEPTH:
             message = f"this formula is nested more than {limits.FORMULA_DEPTH} deep"
             raise LimitError(message, self._cursor.place())
-
-    @contextmanager
-    def _nested(self) -> Iterator[None]:
-        depth = self._depth
-        self._deepen()
-        yield
-        self._depth = depth
+        return self._depth - 1
 
     def _formula(self, loosest: int = 1) -> Formula:
         cursor = self._cursor
-        with self._nested():
-            left = self._operand()
-            while (sign := self._connective()) and TIGHTNESS[sign] >= loosest:
-                parts = [left]
-                while self._connective() == sign and (len(parts) < 2 or sign in "^v"):
-                    cursor.take()
-                    cursor.skip_breaks()
-                    parts.append(self._formula(TIGHTNESS[sign] + 1))
-                left = Compound(sign, tuple(parts))
-                self._deepen()
+        depth = self._deepen()
+        left = self._operand()
+        while (sign := self._connective()) and TIGHTNESS[sign] >= loosest:
+            parts = [left]
+            while self._connective() == sign and (len(parts) < 2 or sign in "^v"):
+                cursor.take()
+                cursor.skip_breaks()
+                parts.append(self._formula(TIGHTNESS[sign] + 1))
+            left = Compound(sign, tuple(parts))
+            self._deepen()
+        self._depth = depth
         return left
 
     def _connective(self) -> str | None:
         cursor = self._cursor
-        # No statement starts with these, so such a line continues the one above.
-        if cursor.peek().text == "\n" and cursor.peek(1).text in ("^", "=>", "<=>"):
-            cursor.take()
         sign = cursor.peek().text
+        if sign == "\n" and self._continues(cursor.peek(1).text):
+            cursor.take()
+            sign = cursor.peek().text
         if sign == "*":
             cursor.fail("hybrid terms (formula * real-valued term) are not supported")
         return sign if sign in _BINARY else None
+
+    def _continues(self, first: str) -> bool:
+        """Whether the next line starts with a connective. `v` may also name a type or predicate."""
+        if first != "v":
+            return first in _BINARY
+        second = self._cursor.peek(2).text
+        named = "v" in self._type_names or "v" in self._predicates
+        return not named and (second in self._predicates or second in ("!", "(", "*"))
 
     def _operand(self) -> Formula:
         cursor = self._cursor
         token, after = cursor.peek(), cursor.peek(1)
         if token.text in ("!", "*"):
             cursor.take()
-            with self._nested():
-                return Compound(token.text, (self._operand(),))
+            depth = self._deepen()
+            inner, self._depth = self._operand(), depth
+            return Compound(token.text, (inner,))
         if token.text == "[" or (token.text == "(" and not self._opens_term()):
             cursor.take()
             cursor.skip_breaks()
@@ -217,7 +223,8 @@ class FormulaParser:
         if cursor.accept("(") and not cursor.accept(")"):
             while not found or cursor.accept(","):
                 cursor.skip_breaks()
-                found.append((cursor.peek(), self._term()))
+                alone = cursor.peek(1).text in (",", ")")
+                found.append((cursor.peek(), self._simple_term() if alone else self._term()))
             if not cursor.accept(")"):
                 cursor.expected("',' or ')'")
         if len(found) != len(types):
@@ -230,7 +237,7 @@ class FormulaParser:
 
     def _assign(self, term: Term, kind: str, token: Token) -> None:
         if isinstance(term, str):
-            self.constants.append((kind, token._replace(text=term)))
+            self.constants.append((kind, term))
         elif isinstance(term, Var):
             if (earlier := self.types.setdefault(term, kind)) != kind:
                 message = f"the variable {term.name} has type {kind} here but {earlier} earlier"
@@ -264,8 +271,8 @@ class FormulaParser:
     def _simple_term(self) -> Term:
         cursor = self._cursor
         if cursor.accept("("):
-            with self._nested():
-                inner = self._term()
+            depth = self._deepen()
+            inner, self._depth = self._term(), depth
             cursor.expect(")")
             return inner
         plus = cursor.accept("+")
@@ -297,6 +304,7 @@ class FormulaParser:
             hint = suggestion(name, [*declared, *BUILTIN_FUNCTIONS])
             self._cursor.fail(f"no function {name} is declared{hint}", token)
         own = self._predicates.get(RETURNS + name)
-        with self._nested():
-            types = own.types[1:] if own else (None,) * BUILTIN_FUNCTIONS[name]
-            return Call(name, self._arguments(token, types))
+        types = own.types[1:] if own else (None,) * BUILTIN_FUNCTIONS[name]
+        depth = self._deepen()
+        args, self._depth = self._arguments(token, types), depth
+        return Call(name, args)

@@ -34,7 +34,9 @@ def constant_name(word: str) -> str | None:
     """The constant that a name, string or number stands for; None for a variable."""
     if word[0] == '"' or word[0].isupper():
         return word
-    if not re.fullmatch(NUMBER, word) or len(word) > 100 or abs(float(word)) > 1e100:
+    if word[0].isalpha() or not re.fullmatch(NUMBER, word):
+        return None
+    if len(word) > 100 or abs(float(word)) > 1e100:
         return None
     return str(int(word) if word.lstrip("-").isdigit() else int(float(word)))
 
