@@ -83,6 +83,7 @@ class DeckPlan:
 
         The group `#name` is the plan. `#name-threat-N`, with a `data-threat` attribute, hatches
         the areas of the deck's Nth threat; it is only defined, and a `<use>` shows it.
+        `#name-labels` lets the labels be drawn again, over whatever crosses them.
         """
         return Markup(render("deck-plan.svg", plan=self, deck=self.deck, name=name))
 

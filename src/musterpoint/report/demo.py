@@ -25,6 +25,6 @@ def write_demo(folder: PathLike) -> Drill:
     for number, mix in enumerate(_MIXES, 1):
         path = Path(folder, f"simulated-drill-{number}.csv")
         write_log(simulate(crew=_CREW, profile=mix, seed=number).log, path)
-        drills += review(path)
+        drills += review(path.absolute())
     write_debrief(drills, Path(folder, PAGE))
     return drills[-1]

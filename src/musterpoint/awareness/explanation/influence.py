@@ -46,13 +46,14 @@ class Influences:
         sheet, model = self.assessment.sheet, self.assessment.model
         observed = dict(zip(sheet.outcomes, sheet.observed[row].tolist(), strict=True))
         beliefs = tuple(
-            self._belief(row, column, truth(observed.get(query, UNOBSERVED)))
+            self.belief(row, column, truth(observed.get(query, UNOBSERVED)))
             for column, query in enumerate(self.queries)
         )
         name, best = sheet.participants[int(row)], self._best_missed(row)
         return Explanation(name, model.profile.name, model.vocabulary, beliefs, best)
 
-    def _belief(self, row: int, column: int, observed: bool | None) -> Belief:
+    def belief(self, row: int, column: int, observed: bool | None = None) -> Belief:
+        """The part of an explanation that is about one of the `queries`."""
         values = self.assessment.sheet.values[row]
         high, low = self.if_true[row, :, column], self.if_false[row, :, column]
         sizes = np.abs(high - low)

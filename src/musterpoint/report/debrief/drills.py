@@ -10,7 +10,7 @@ from musterpoint.awareness.assessment import assess
 from musterpoint.awareness.profile import ProfileLike
 from musterpoint.awareness.vocabulary import HES, label
 from musterpoint.common import limits
-from musterpoint.common.errors import InputError, LimitError
+from musterpoint.common.errors import InputError, LimitError, printable
 from musterpoint.common.files import PathLike
 from musterpoint.drill.inputs import Input, load_input
 from musterpoint.mln import FALSE
@@ -46,7 +46,9 @@ def review(
 
     estimates = by_phase(assessment, expert)
     people = list(_people(found, estimates, ongoing))
-    source = PurePath(sheet.source).name
+    # A folder tells one events.csv from another, but a full path is nobody else's business.
+    path = PurePath(printable(sheet.source))
+    source = path.name if path.is_absolute() else PurePath(*path.parts[-2:]).as_posix()
     simulated = log.simulated if log else all(("source", "simulated") in p.notes for p in people)
     parts = _repeats(log.names, log.run_of.tolist()) if log else [range(len(people))]
     return tuple(

@@ -114,14 +114,14 @@ class Estimates:
     def factors(self, row: int, query: Atom, responses: Sequence[Response]) -> Iterator[Factor]:
         """The cues behind a belief, largest effect first."""
         column, phase = self.queries[query], phase_of(query)
-        belief = self._influences.explanation(row).beliefs[column]
+        belief = self._influences.belief(row, column)
         owner = {cue: response for response in responses for cue in response}
         strong = [
             effect._replace(cue=self._real[effect.cue])
             for effect in belief.effects
             if abs(effect.change) >= _WORTH_TELLING
         ]
-        for _, run in groupby(strong, lambda e: (round(e.change, 4), owner.get(e.cue, e.cue))):
+        for _, run in groupby(strong, lambda e: (round(e.change, 4), owner.get(e.cue, (e.cue,)))):
             first, *rest = run
             wording = self._phrase([first.cue, *(effect.cue for effect in rest)], phase)
             yield Factor("helped" if first.change > 0 else "misled", wording, first.if_false)
