@@ -10,7 +10,7 @@ from musterpoint.awareness.model import AwarenessModel
 from musterpoint.awareness.profile import ProfileLike, load_profile
 from musterpoint.awareness.scores import Score, score
 from musterpoint.awareness.sheets import Blanks, Sheet, SheetSource, read_sheet
-from musterpoint.awareness.site import SiteLike, load_site
+from musterpoint.awareness.site import SiteLike
 from musterpoint.awareness.vocabulary import label
 from musterpoint.mln import TRUE, UNOBSERVED, Atom
 
@@ -71,9 +71,9 @@ def assess(
     worksheet: str | None = None,
 ) -> Assessment:
     """Estimate each person's beliefs from their cues alone. `source` is as for `read_sheet`."""
-    profile, site = load_profile(profile), load_site(site)
+    profile = load_profile(profile)
     sheet = read_sheet(source, profile, site, blanks=blanks, worksheet=worksheet)
-    model = AwarenessModel(site, profile, sheet.phases, sheet.cues)
+    model = AwarenessModel(sheet.site, profile, sheet.phases, sheet.cues)
     with sheet.naming_people():
         estimate = model.evaluator.marginals(sheet.values)
     return Assessment(sheet, model, estimate.value, estimate.error)

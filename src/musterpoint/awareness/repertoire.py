@@ -109,8 +109,8 @@ class Repertoire:
             labels[:, column] = [one.truth == emergency for one in self._situations]
         # Only emergencies are debriefed. Free prior terms would learn that there always is one.
         deviation = np.array([0.0 if w.prior or w.fixed else _OPENNESS for w in model.parameters])
-        fit = model.compiled.likelihood(rows, labels).fit(Prior(model.weights, deviation))
-        return model.to_profile(fit.weights)
+        likelihood = model.compiled.likelihood(rows, labels)
+        return model.to_profile(likelihood.best_weights(Prior(model.weights, deviation)))
 
     def to_data(self) -> dict[str, Any]:
         return {

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -83,10 +83,17 @@ class Site:
 
     def wording(self, constant: str) -> str:
         """A constant in plain words, such as "the general alarm"."""
-        for section in _SECTIONS.values():
-            if entry := getattr(self, section).get(constant):
-                return str(entry.wording)
-        return constant
+        return self._wordings.get(constant, constant)
+
+    @cached_property
+    def _wordings(self) -> dict[str, str]:
+        sections = (getattr(self, section) for section in _SECTIONS.values())
+        return {name: entry.wording for section in sections for name, entry in section.items()}
+
+    @property
+    def built_in(self) -> bool:
+        """Whether its name alone finds it again. A site of one's own may share such a name."""
+        return self.name in SITES and self == load_site(self.name)
 
     def to_data(self) -> dict[str, Any]:
         data: dict[str, Any] = {"format": FORMAT, "name": self.name}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from musterpoint.awareness.profile import ProfileLike
 from musterpoint.awareness.sheets import Sheet, is_sheet_header, read_sheet
-from musterpoint.awareness.site import SITES, Site, SiteLike, load_site
+from musterpoint.awareness.site import Site, SiteLike
 from musterpoint.awareness.tables import Table, read_table
 from musterpoint.common.files import PathLike, read_bytes
 from musterpoint.drill.logs.events import COLUMN_NAMES, fold, is_json_lines, is_log_header
@@ -49,8 +49,8 @@ def load_input(
             from musterpoint.drill.scenario import load_scenario
 
             site = load_scenario(scenario).site
-        site = load_site(_named_site(table) if site is None else site)
-        return Input(read_sheet(table, profile, site, blanks=blanks), site)
+        sheet = read_sheet(table, profile, site, blanks=blanks)
+        return Input(sheet, sheet.site)
 
     from musterpoint.drill.coding.coded import code_log
     from musterpoint.drill.logs.reading import read_log
@@ -63,13 +63,6 @@ def load_input(
 
 def _is_header(text: str) -> bool:
     return is_sheet_header(text) or is_log_header(text)
-
-
-def _named_site(table: Table) -> str | None:
-    """The built-in site that a sheet's `site` column names throughout, as `simulate` writes it."""
-    columns = (n for n, header in enumerate(table.headers) if fold(header) == "site")
-    named = {name for column in columns for name in table.column(column).unique().head(2)}
-    return next((name for name in SITES if named == {name}), None)
 
 
 def _is_log(table: Table) -> bool:

@@ -11,14 +11,14 @@ _SPARE = 2048
 
 
 class Catalogue:
-    """Row n of `rows` describes thought n."""
+    """Row n of `rows` describes thought n. Rows are filled in only when they are asked for."""
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self.listed: list[Thought] = []
         self._numbers: dict[Thought, int] = {}
-        self._limit = _SPARE
-        self.rows = np.zeros(
+        self._limit, self._filled = _SPARE, 0
+        self._rows = np.zeros(
             16,
             [
                 ("station", np.intp),
@@ -32,15 +32,21 @@ class Catalogue:
         number = self._numbers.setdefault(thought, len(self.listed))
         if number == len(self.listed):
             self.listed.append(thought)
-            if number == len(self.rows):
-                self.rows = np.concatenate([self.rows, self.rows])
-            self.rows[number] = (
-                thought.memory.station,
-                thought.memory.emergency,
-                [route in thought.avoid for route in self._layout.site.routes],
-                [thought.beliefs.get(name, 0.0) for name in self._layout.belief_names],
-            )
         return number
+
+    @property
+    def rows(self) -> NDArray[np.void]:
+        if new := self.listed[self._filled :]:
+            if len(self.listed) > len(self._rows):
+                self._rows = np.resize(self._rows, 2 * len(self.listed))
+            routes, names = self._layout.site.routes, self._layout.belief_names
+            rows = self._rows[self._filled : len(self.listed)]
+            rows["station"] = [one.memory.station for one in new]
+            rows["emergency"] = [one.memory.emergency for one in new]
+            rows["avoid"] = [[route in one.avoid for route in routes] for one in new]
+            rows["beliefs"] = [[one.beliefs.get(name, 0.0) for name in names] for one in new]
+            self._filled = len(self.listed)
+        return self._rows
 
     def after(self, numbers: Indices, percepts: Indices | int) -> Indices:
         """Where each thought leads on its percept. Each distinct pair is worked out once."""
@@ -69,5 +75,6 @@ class Catalogue:
             numbers[...] = np.searchsorted(kept, numbers)
         self.listed = [self.listed[number] for number in kept.tolist()]
         self._numbers = {thought: number for number, thought in enumerate(self.listed)}
-        self.rows[: len(kept)] = self.rows[kept]
+        self._filled = int(np.searchsorted(kept, self._filled))
+        self._rows[: self._filled] = self._rows[kept[: self._filled]]
         self._limit = 2 * len(kept) + _SPARE

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -34,6 +35,8 @@ from musterpoint.mln import Atom
 
 if TYPE_CHECKING:
     from musterpoint.awareness.agents.agent import Agent
+
+_Offer = tuple[str, int | Indices, Indices]
 
 
 class Crew:
@@ -274,7 +277,7 @@ class Crew:
             check_time(float(times[valid.argmin()]), float(latest[valid.argmin()]))
         self._members.time[who] = times
 
-    def _plan(self, time: float, stimuli: Iterable[Stimulus]) -> list[tuple[str, int, Indices]]:
+    def _plan(self, time: float, stimuli: Iterable[Stimulus]) -> list[_Offer]:
         """Check a step, and merge its stimuli as far as their order allows."""
         check_time(time, float(self._members.time.max(initial=0)))
         runs: list[dict[tuple[str, int], set[int] | None]] = []
@@ -292,13 +295,18 @@ class Crew:
             numbers = self._numbers(names)
             if (who := runs[-1].setdefault(key, set())) is not None:
                 who.update(numbers)
-        return [
-            (*key, np.arange(len(self)) if who is None else np.fromiter(who, np.intp, len(who)))
-            for merged in runs
-            for key, who in merged.items()
-        ]
+        plan: list[_Offer] = []
+        for merged in runs:
+            aimed = {key: who for key, who in merged.items() if who is not None}
+            plan += [(*key, np.arange(len(self))) for key in merged if key not in aimed]
+            if aimed:
+                signals = np.repeat([n for _, n in aimed], [len(who) for who in aimed.values()])
+                hearers = np.fromiter(chain(*aimed.values()), np.intp, len(signals))
+                kind, signal = next(iter(aimed))
+                plan.append((kind, signal if len(aimed) == 1 else signals, hearers))
+        return plan
 
-    def _run(self, plan: Sequence[tuple[str, int, Indices]]) -> Indices:
+    def _run(self, plan: Sequence[_Offer]) -> Indices:
         self._members.settle()
         if plan and len(self):
             for kind, signal, who in plan:

@@ -21,6 +21,8 @@ class Members:
         self.minds: dict[Mind, int] = {}
         self._figures = np.empty((0, 0, 0))
         signals = len(layout.signals.names)
+        self._channels = np.array(layout.signals.channels, np.intp)
+        self._signal_keys = np.array(layout.signal_keys, np.uint64)
         self.mind, self.thought, self.alarm, self.phase = (np.empty(0, np.intp) for _ in range(4))
         self.seed, self.key, self.opened = (np.empty(0, np.uint64) for _ in range(3))
         self.time, self.stress, self.busy, self.next_due = (np.empty(0) for _ in range(4))
@@ -52,8 +54,11 @@ class Members:
             setattr(self, field, new)
         self.names += names
 
-    def offer(self, kind: str, signal: int, who: Indices) -> None:
-        """Give these agents, each at its own time, the chance to notice a signal."""
+    def offer(self, kind: str, signal: int | Indices, who: Indices) -> None:
+        """Give these agents, each at its own time, the chance to notice a signal.
+
+        With an announcement or threat for each entry of `who`, an agent may be there many times.
+        """
         if kind == ALARM_STOP:
             self._cancel(who, signal)
             return
@@ -69,11 +74,11 @@ class Members:
             new = self.alarm[who] != signal
             self._open_phase(who[new & (self.alarm[who] != NONE)])
             self.alarm[who], self.opened[who[new]] = signal, glance[new]
-        channel = self._figures[:, self.layout.signals.channels[signal]]
+        mind = self.mind[who] if len(self.minds) > 1 else 0
         noticed, followed, delay = perceive(
-            channel.T[:, self.mind[who]] if len(channel) > 1 else channel[0].tolist(),
+            self._figures[mind, self._channels[signal]].T,
             self.key[who],
-            self.layout.signal_keys[signal],
+            self._signal_keys[signal],
             glance,
             self.opened[who],
             self.phase[who] > 0,
@@ -82,8 +87,9 @@ class Members:
         )
         noticed &= self.due[who, signal] == np.inf
         who, due = who[noticed], (time + delay)[noticed]
+        signal = signal if isinstance(signal, int) else signal[noticed]
         self.due[who, signal], self.followed[who, signal] = due, followed[noticed]
-        self.next_due[who] = np.minimum(self.next_due[who], due)
+        np.minimum.at(self.next_due, who, due)
 
     def settle(self) -> None:
         """Let every agent take in what has fallen due by its own time, earliest first."""

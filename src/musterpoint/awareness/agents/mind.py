@@ -31,15 +31,15 @@ class Mind:
 
         # Two phases: the first of an emergency is T0, and any later one is T1 with its forerunner.
         terms = profile.rulebook.terms
-        self._inputs = {
+        inputs = {
             position + phase * len(layout.cues): Atom(cue.predicate, (*cue.args, phase_name(phase)))
             for phase in (0, 1)
             for position, cue in enumerate(layout.cues)
             if cue.predicate in terms
         }
-        model = AwarenessModel(site, profile, 2, self._inputs.values(), projection=True)
+        model = AwarenessModel(site, profile, 2, inputs.values(), projection=True)
         self._evaluate = model.evaluator.one
-        self._columns = {position: column for column, position in enumerate(self._inputs)}
+        self._positions = np.array(list(inputs), np.intp)
         self._outputs = []
         for phase in (0, 1):
             columns = [n for n, q in enumerate(model.queries) if phase_of(q) in (phase, None)]
@@ -139,13 +139,11 @@ class Mind:
 
     def _infer(self, earlier: int, now: int) -> dict[str, float]:
         bits = now if earlier == NONE else earlier | now << len(self.layout.cues)
-        row = bytearray(len(self._columns))
-        for position in positions(bits):
-            if position in self._columns:
-                row[self._columns[position]] = 1
+        packed = np.frombuffer(bits.to_bytes(len(self.layout.cues) // 4 + 1, "little"), np.uint8)
+        row = np.unpackbits(packed, bitorder="little").take(self._positions).view(np.int8)
         names, columns = self._outputs[earlier != NONE]
-        values = self._evaluate(np.frombuffer(row, np.int8))
-        return dict(zip(names, values[columns].tolist(), strict=True))
+        values = self._evaluate(row)
+        return dict(zip(names, values.take(columns).tolist(), strict=True))
 
     def _read_alarms(self, site: Site) -> None:
         """Note the station that this profile takes each alarm to call for."""

@@ -42,7 +42,7 @@ def figures(attention: Attention) -> tuple[tuple[float, ...], ...]:
 def perceive(
     channel: Values,
     key: Values,
-    signal_key: int,
+    signal_key: Values,
     glance: Values,
     opened: Values,
     escalated: Values,

@@ -12,7 +12,7 @@ from musterpoint.awareness.profile import ProfileLike, load_profile
 from musterpoint.awareness.sheets import Blanks, SheetSource, read_sheet
 from musterpoint.awareness.sheets.cells import ADVICE, cell_value
 from musterpoint.awareness.sheets.sheet import truth
-from musterpoint.awareness.site import SiteLike, load_site
+from musterpoint.awareness.site import SiteLike
 from musterpoint.awareness.vocabulary import Vocabulary, label
 from musterpoint.common.errors import InputError
 from musterpoint.mln import FALSE, UNOBSERVED, Atom
@@ -33,19 +33,19 @@ def explain(
     worksheet: str | None = None,
 ) -> Explanation:
     """Say which cues shaped a person's beliefs, after any `changes` such as "L(PAPA,T1)=1"."""
-    profile, site = load_profile(profile), load_site(site)
-    settings = parse_changes(changes, Vocabulary(site, profile))
+    profile = load_profile(profile)
     sheet = read_sheet(source, profile, site, blanks=blanks, worksheet=worksheet)
+    settings = parse_changes(changes, Vocabulary(sheet.site, profile))
     row = sheet.index(participant)
     person = sheet.take([row])
     supposed = person.changed(settings)
     # A what-if changes what the person perceived, and not which alarms sounded.
-    alarms = sounded_alarms(supposed, site)
-    alarms[:, : sheet.phases] = sounded_alarms(sheet, site)[row]
-    explanation = influences(assess(supposed, profile, site), alarms).explanation(0)
+    alarms = sounded_alarms(supposed, sheet.site)
+    alarms[:, : sheet.phases] = sounded_alarms(sheet, sheet.site)[row]
+    explanation = influences(assess(supposed, profile), alarms).explanation(0)
     if not settings:
         return explanation
-    before = assess(person, profile, site).of(explanation.participant)
+    before = assess(person, profile).of(explanation.participant)
     recorded = dict(zip(person.cues, person.values[0].tolist(), strict=True))
     return replace(
         explanation,

@@ -1,5 +1,6 @@
 """From a table to a sheet."""
 
+from dataclasses import replace
 from typing import Literal, TypeAlias, Union
 
 import numpy as np
@@ -9,8 +10,9 @@ from numpy.typing import NDArray
 from musterpoint.awareness.profile import ProfileLike
 from musterpoint.awareness.sheets.cells import ADVICE, CROSS, TICKS, cell_value, plain
 from musterpoint.awareness.sheets.headers import Layout, is_sheet_header, read_layout
+from musterpoint.awareness.sheets.origin import named_site
 from musterpoint.awareness.sheets.sheet import PARTICIPANT, Sheet
-from musterpoint.awareness.site import SiteLike
+from musterpoint.awareness.site import SiteLike, load_site
 from musterpoint.awareness.tables import Table, TableSource, read_table
 from musterpoint.awareness.tables.table import column_letters
 from musterpoint.awareness.vocabulary import Vocabulary
@@ -37,15 +39,16 @@ def read_sheet(
     """Read a CSV, TSV or XLSX file, its bytes, or a Polars or pandas frame.
 
     A blank cue is not observed, unless `blanks` is "false". Where no cell says no, `blanks` must
-    be given. A blank outcome is always missing.
+    be given. A blank outcome is always missing. Without `site`, it is the one that the sheet
+    names, or else the default.
     """
     if blanks not in (None, "unobserved", "false"):
         raise InputError(f'blanks must be "unobserved" or "false", not {blanks!r}')
     if isinstance(source, Sheet):
-        return source
-    vocabulary = Vocabulary(site, profile)
+        return source if site is None else replace(source, site=load_site(site))
     if not isinstance(source, Table):
         source = read_table(source, is_sheet_header, name=name, worksheet=worksheet)
+    vocabulary = Vocabulary(named_site(source) if site is None else site, profile)
     layout = read_layout(source, vocabulary)
     table = _without_remarks(source, layout)
     if not len(table):

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
+from musterpoint.awareness.site import Site
 from musterpoint.awareness.vocabulary import Vocabulary, label, phase_of
 from musterpoint.common.errors import InputError, listing, suggestion
 from musterpoint.mln import FALSE, TRUE, UNOBSERVED, Atom, RowConflict
@@ -26,6 +27,7 @@ class Sheet:
     observed: NDArray[np.int8]  # [person, outcome]: scored against, never evidence
     extras: pl.DataFrame  # other columns, such as group or notes
     phases: int
+    site: Site
     source: str = ""
 
     @classmethod
@@ -62,7 +64,8 @@ class Sheet:
             return np.ascontiguousarray(cells.T)
 
         extras = pl.DataFrame() if extras is None else extras
-        return cls(names, cues, stacked(cues), outcomes, stacked(outcomes), extras, phases, source)
+        cells = cues, stacked(cues), outcomes, stacked(outcomes)
+        return cls(names, *cells, extras, phases, vocabulary.site, source)
 
     def __len__(self) -> int:
         return len(self.participants)

@@ -11,11 +11,11 @@ from musterpoint.awareness.model import AwarenessModel
 from musterpoint.awareness.profile import Profile, ProfileLike, load_profile
 from musterpoint.awareness.rulebook import NamedRule
 from musterpoint.awareness.sheets import Blanks, Sheet, SheetSource, read_sheet
-from musterpoint.awareness.site import SiteLike, load_site
+from musterpoint.awareness.site import SiteLike
 from musterpoint.awareness.training.folds import Progress, Validation, expected_seconds, run_folds
 from musterpoint.awareness.training.intervals import Interval, share_interval
 from musterpoint.awareness.training.metrics import HeldOut, QueryResult
-from musterpoint.awareness.training.problem import Problem
+from musterpoint.awareness.training.problem import RATE_PRIOR_PEOPLE, Problem
 from musterpoint.awareness.training.verdicts import Judge, Verdict
 from musterpoint.awareness.vocabulary import Vocabulary, label
 from musterpoint.common import limits
@@ -25,7 +25,6 @@ from musterpoint.mln import FALSE, TRUE, UNOBSERVED, Atom
 
 DEVIATION = 2.0
 _LONG_SECONDS = 120
-_RATE_PRIOR_PEOPLE = 2  # the starting profile's base rate counts as this many people
 
 
 class Rate(NamedTuple):
@@ -88,16 +87,15 @@ def train(
     """
     if not 1e-3 <= deviation <= 100:
         raise InputError(f"the prior's deviation must be from 0.001 to 100, not {deviation}")
-    start, site = starting_profile(profile, rules), load_site(site)
+    start = starting_profile(profile, rules)
     validation = validation or Validation()
     sheet = read_sheet(source, start, site, blanks=blanks, worksheet=worksheet)
-    model = AwarenessModel(site, start, sheet.phases, sheet.cues)
+    model = AwarenessModel(sheet.site, start, sheet.phases, sheet.cues)
     cases = _cases(sheet, model)
-    rates = _rates(sheet, model)
-    learned_rates = np.array([rate.estimate.value for rate in rates])
     labels = cases.labels(model.queries)
+    counts = (sheet.values == TRUE).sum(0), (sheet.values != UNOBSERVED).sum(0)
     problem = Problem(
-        site, start, sheet.phases, sheet.cues, cases.values, labels, learned_rates, deviation
+        sheet.site, start, sheet.phases, sheet.cues, cases.values, labels, *counts, deviation
     )
 
     with cases.naming_people():
@@ -130,7 +128,7 @@ def train(
 
     description = f"Learned from {len(cases):,} people, starting from the {start.name} profile."
     return Training(
-        profile=model.to_profile(fit.weights.round(6), learned_rates.round(6), name, description),
+        profile=model.to_profile(fit.weights.round(6), problem.rates().round(6), name, description),
         start=start,
         vocabulary=model.vocabulary,
         sheet=sheet,
@@ -142,7 +140,7 @@ def train(
         verdicts=judge.verdicts(fit, extra_losses),
         hard_rules=tuple(named for named in start.rulebook.rules if named.rule.hard),
         impossible=impossible,
-        rates=rates,
+        rates=_rates(problem),
         converged=converged,
     )
 
@@ -183,17 +181,12 @@ def _check_blanks(problem: Problem, weights: NDArray[np.float64], source: str) -
         )
 
 
-def _rates(sheet: Sheet, model: AwarenessModel) -> tuple[Rate, ...]:
-    shown, observed = (sheet.values == TRUE).sum(0), (sheet.values != UNOBSERVED).sum(0)
-    return tuple(
-        Rate(
-            cue,
-            start,
-            share_interval(hits + _RATE_PRIOR_PEOPLE * start, count + _RATE_PRIOR_PEOPLE),
-            hits,
-            count,
-        )
-        for cue, start, hits, count in zip(
-            sheet.cues, model.rates.tolist(), shown.tolist(), observed.tolist(), strict=True
-        )
-    )
+def _rates(problem: Problem) -> tuple[Rate, ...]:
+    columns = problem.model.rates, problem.rates(), problem.shown, problem.observed
+    rates = []
+    for cue, start, rate, shown, seen in zip(
+        problem.cues, *(c.tolist() for c in columns), strict=True
+    ):
+        people = seen + RATE_PRIOR_PEOPLE
+        rates.append(Rate(cue, start, share_interval(rate * people, people), shown, seen))
+    return tuple(rates)

@@ -84,7 +84,7 @@ class Fold(NamedTuple):
 
 def expected_seconds(problem: Problem, trials: Sequence[Trial]) -> float:
     """The rough processor time of fitting everybody and then these trials."""
-    likelihood, began = problem.likelihood, time.thread_time()
+    likelihood, began = problem.quick(problem.model.weights), time.thread_time()
     likelihood.log_likelihoods(problem.model.weights)
     fits = 1 + sum(1 + len(trial.tried) for trial in trials)
     return (time.thread_time() - began) * _PASSES_A_FIT * fits
@@ -122,11 +122,14 @@ def _run(problem: Problem, whole: Fit, trials: Sequence[Trial]) -> list[Fold]:
 def _fold(problem: Problem, whole: Fit, rows: NDArray[np.int64], tried: Sequence[int]) -> Fold:
     counts = np.ones(len(problem.labels))
     counts[rows] = 0
-    # The fit to everybody is only where the search starts.
-    fit = problem.likelihood.refit(problem.prior(), whole, counts=counts)
-    refits = [problem.likelihood.refit(problem.prior(one), fit, counts=counts) for one in tried]
+    rates = problem.rates(without=rows)
+    # The fit to everybody only guides the search, and the choice among many blanks' values.
+    likelihood = problem.quick(whole.weights).at_rates(rates)
+    fit = likelihood.refit(problem.prior(), whole, counts=counts)
+    refits = [likelihood.refit(problem.prior(one), fit, counts=counts) for one in tried]
     # The joint likelihood of a person's outcomes also credits rules that tie beliefs together.
-    full, *reduced = (problem.likelihood.log_likelihoods(f.weights)[rows] for f in (fit, *refits))
+    full, *reduced = (likelihood.log_likelihoods(f.weights)[rows] for f in (fit, *refits))
     extra = full - np.reshape(reduced, (len(tried), len(rows)))
     converged = all(one.converged for one in (fit, *refits))
-    return Fold(rows, problem.predict(fit.weights, rows), extra, converged)
+    estimates = problem.model.compiled.bind(fit.weights, rates).marginals(problem.values[rows])
+    return Fold(rows, estimates.value, extra, converged)

@@ -35,7 +35,7 @@ def train_groups(
     start = starting_profile(profile, rules)
     sheet = read_sheet(source, start, site, blanks=blanks, worksheet=worksheet)
     return {
-        group: train(part, start, site, name=f"{name}-{group}", **options)
+        group: train(part, start, name=f"{name}-{group}", **options)
         for group, part in split_groups(sheet, by).items()
     }
 

@@ -1,7 +1,8 @@
 """What is to be fitted, as plain data that can be sent to a worker."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,10 +11,12 @@ from numpy.typing import NDArray
 from musterpoint.awareness.model import AwarenessModel
 from musterpoint.awareness.profile import Profile
 from musterpoint.awareness.site import Site
-from musterpoint.mln import Atom, Prior
+from musterpoint.mln import TRUE, UNOBSERVED, Atom, Prior
 
 if TYPE_CHECKING:
     from musterpoint.mln import Likelihood
+
+RATE_PRIOR_PEOPLE = 2  # the starting profile's base rate counts as this many people
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +27,8 @@ class Problem:
     cues: tuple[Atom, ...]
     values: NDArray[np.int8]  # [person, cue]
     labels: NDArray[np.int8]  # [person, query]
-    rates: NDArray[np.float64]
+    shown: NDArray[np.int64]  # [cue]: its yeses in the whole sheet
+    observed: NDArray[np.int64]  # [cue]: its yeses and noes
     deviation: float
 
     def __getstate__(self) -> dict[str, Any]:
@@ -37,7 +41,21 @@ class Problem:
 
     @cached_property
     def likelihood(self) -> "Likelihood":
-        return self.model.compiled.likelihood(self.values, self.labels, self.rates)
+        return self.model.compiled.likelihood(self.values, self.labels, self.rates())
+
+    def quick(self, weights: NDArray[np.float64]) -> "Likelihood":
+        """The likelihood, thinned at these weights if there are many blanks."""
+        return self._thinned(tuple(weights.tolist()))
+
+    @cached_property
+    def _thinned(self) -> Callable[[tuple[float, ...]], "Likelihood"]:
+        return lru_cache(1)(self.likelihood.thinned)
+
+    def rates(self, without: NDArray[np.int64] | slice = slice(0)) -> NDArray[np.float64]:
+        """Each cue's base rate, learned from everybody but the people in these rows."""
+        held = self.values[without]
+        shown = self.shown - (held == TRUE).sum(0) + RATE_PRIOR_PEOPLE * self.model.rates
+        return np.asarray(shown / (self.observed - (held != UNOBSERVED).sum(0) + RATE_PRIOR_PEOPLE))
 
     def prior(self, without: int | None = None) -> Prior:
         """Centred on the starting profile; a weight that is left out is held at zero."""
@@ -46,6 +64,3 @@ class Problem:
         if without is not None:
             mean[without] = deviation[without] = 0
         return Prior(mean, deviation)
-
-    def predict(self, weights: NDArray[np.float64], rows: NDArray[np.int64]) -> NDArray[np.float64]:
-        return self.model.compiled.bind(weights, self.rates).marginals(self.values[rows]).value

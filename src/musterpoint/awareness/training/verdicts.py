@@ -59,7 +59,8 @@ class Judge:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.weights = problem, problem.model.parameters
         # At zero weights, information reflects which cases occur, and not how sure the fit is.
-        self.information = problem.likelihood.curvature(np.zeros(len(self.weights)))
+        zero = np.zeros(len(self.weights))
+        self.information = problem.likelihood.thinned(zero).curvature(zero)
         self.applied, self.held = problem.model.compiled.tally(problem.values, problem.labels)
 
     @property

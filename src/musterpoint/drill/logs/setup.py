@@ -28,11 +28,10 @@ class Setup(NamedTuple):
 
 def setup_rows(log: Log) -> Iterator[str]:
     site = log.site
-    built_in = site.name in SITES and site == load_site(site.name)
     pieces: list[dict[str, Any]] = [
         {"format": FORMAT, "title": log.title, "simulated": log.simulated},
         {"records": [name for name in RECORDS if name in log.records]},
-        {"site": site.name if built_in else site.to_data()},
+        {"site": site.name if site.built_in else site.to_data()},
     ]
     if log.deck:
         deck = log.deck.to_data()

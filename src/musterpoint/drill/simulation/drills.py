@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from musterpoint.awareness.sheets import Sheet
+from musterpoint.awareness.sheets.origin import site_cell
 from musterpoint.awareness.site import SiteLike
 from musterpoint.awareness.tables import write_table
 from musterpoint.awareness.vocabulary import Vocabulary
@@ -136,7 +137,7 @@ class Drills:
             atom: np.concatenate([batch.observations[atom] for batch in batches])
             for atom in batches[0].observations
         }
-        extras = about.with_columns(site=pl.lit(site.name), source=pl.lit("simulated")).cast(
+        extras = about.with_columns(site=pl.lit(site_cell(site)), source=pl.lit("simulated")).cast(
             pl.String
         )
         self.observations = Sheet.of(names, columns, Vocabulary(site), extras=extras)

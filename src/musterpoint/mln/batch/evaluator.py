@@ -44,9 +44,7 @@ class Evaluator:
         if b"\xff" in pattern or len(pattern) != len(self.rates):
             return None
         pieces = self._structure.pieces(pattern)
-        if not Flat.fits(pieces):
-            return None
-        return Flat(pieces, self._clause_weights, len(pattern), self._structure.constant)
+        return Flat.of(pieces, self._clause_weights, len(pattern), self._structure.constant)
 
     def one(self, row: Ints) -> Floats:
         """The outputs' probabilities for one row, with the least delay."""
@@ -94,14 +92,12 @@ class Evaluator:
         possible = np.ones(len(rows), bool)
         for pattern, own, columns in self._patterns(rows):
             for piece in self._structure.pieces(pattern):
-                hard = np.where(piece.network.hard, np.inf, 0.0)
-                if not hard.any():
+                if not piece.network.hard.any():
                     continue
                 case, examples = cases_of(piece, columns)
                 fine = np.zeros(len(examples), bool)
                 for part in completions(piece, chances_of(piece, columns[:, examples], self.rates)):
-                    met = np.isfinite(piece.solve(piece.active(part.signals), hard).log_sums)
-                    fine[part.cases] = met[part.rows].any(axis=1)
+                    fine[part.cases] = piece.possible(part.signals)[part.rows].any(axis=1)
                 possible[own] &= fine[case]
         return possible
 

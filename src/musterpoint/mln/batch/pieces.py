@@ -122,6 +122,33 @@ class Piece:
             parts.append((log_sums, slots.T, violations.T * on if clauses else on[:, :0]))
         return Solution(*map(np.concatenate, zip(*parts, strict=True)))
 
+    def possible(self, signals: Bools, allowed: Bools | None = None) -> Bools:
+        """Whether the hard clauses can hold, for each row of signals and of allowed slots."""
+        if self.network.hard.any():
+            hard = np.where(self.network.hard, np.inf, 0.0)
+            return np.isfinite(self.solve(self.active(signals), hard, allowed).log_sums)
+        if allowed is None:
+            return np.ones(len(signals), bool)
+        return np.asarray(np.logical_or.reduceat(allowed, self.network.offsets[:-1], 1).all(axis=1))
+
+    def joint_violations(
+        self, active: Bools, weights: Floats, allowed: Bools | None, factors: Floats
+    ) -> Floats:
+        """The chance that two clauses are both violated, summed over rows with these factors.
+
+        Only for a piece with few enough states to list.
+        """
+        violated, total = self.listing.violated, np.zeros((len(self.clauses),) * 2)
+        for rows, _ in self._chunks(len(active)):
+            chances = self._chances(
+                active[rows], weights, None if allowed is None else allowed[rows]
+            )
+            on = active[rows].T.astype(float)
+            for clause, states in enumerate(violated.T > 0):
+                both = violated[states, clause:].T @ chances[0][states] * on[clause:]
+                total[clause, clause:] += both @ (factors[rows] * on[clause])
+        return total + np.triu(total, 1).T
+
     def sample(
         self, active: Bools, weights: Floats, random: np.random.Generator
     ) -> tuple[Ints, Bools]:

@@ -8,7 +8,7 @@ import numpy as np
 from musterpoint.mln.arrays import Array, Bools, Floats, starts_of
 from musterpoint.mln.batch.pieces import FEW_STATES, Piece
 
-_FEW_CELLS, _MOST_LISTED_CELLS, _ALWAYS_LISTED_STATES = 1 << 18, 1 << 25, 32
+_FEW_CELLS = 1 << 18
 COMPLEX_STEP = 1e-30
 
 
@@ -25,15 +25,13 @@ def moments_of(
 ) -> tuple[Callable[[Floats], Moments], bool]:
     """Prepare settings (active clauses, allowed slots), each of which must be satisfiable.
 
-    Also says whether the covariance is costly: a pass for each parameter.
+    Also says whether the covariance costs many times what the means do.
     """
-    if piece.state_count <= FEW_STATES and len(active) * piece.state_count <= _MOST_LISTED_CELLS:
+    if piece.state_count <= FEW_STATES and len(active) * piece.state_count <= 16 * _FEW_CELLS:
         broken = (active & piece.network.hard) @ piece.listing.violated.T
         possible = broken + ~allowed @ piece.listing.slots.T == 0
         # A list holds every parameter's count in every state, which pays only for small pieces.
-        cells = possible.sum() * max(shares.shape[1], len(shares) // 4)
-        small = piece.state_count <= _ALWAYS_LISTED_STATES or cells <= _FEW_CELLS
-        if small and cells <= _MOST_LISTED_CELLS:
+        if possible.sum() * max(shares.shape[1], len(shares) // 4) <= _FEW_CELLS:
             return _listed(piece, shares, active, possible), False
     return _solved(piece, shares, active, allowed), True
 
@@ -83,6 +81,10 @@ def _solved(
 
     def at(weights: Floats) -> Moments:
         def covariance(factors: Floats) -> Floats:
+            if piece.state_count <= FEW_STATES:
+                joint = piece.joint_violations(active, shares @ weights, within, factors[rest])
+                own = means[rest]
+                return np.asarray(shares.T @ joint @ shares - (own.T * factors[rest]) @ own)
             steps = 1j * COMPLEX_STEP * np.eye(len(weights))
             changes = [factors[rest] @ solve(weights + step)[1].imag for step in steps]
             return np.asarray(np.array(changes) / COMPLEX_STEP)

@@ -8,7 +8,7 @@ import numpy as np
 
 from musterpoint.mln.arrays import Floats
 
-_TOLERANCE = 1e-10
+TOLERANCE = 1e-10
 _LONGEST_STEP = 10.0
 _MOST_HALVINGS = 40
 
@@ -49,6 +49,7 @@ def maximise(
     start: Floats | None = None,
     most_iterations: int = 100,
     guess: Floats | None = None,
+    tolerance: float = TOLERANCE,
 ) -> Fit:
     """Given a `guess` at the likelihood's curvature, BFGS refines it and none is computed.
 
@@ -76,7 +77,7 @@ def maximise(
         last = weights[free], gradient
         step = inverse @ gradient
         gain = float(gradient @ step)
-        converged = gain <= _TOLERANCE + 1e-14 * abs(objective)
+        converged = gain <= tolerance + 1e-14 * abs(objective)
         if converged or iterations == most_iterations:
             break
         length = min(1.0, _LONGEST_STEP / np.abs(step).max())
@@ -102,8 +103,9 @@ def _secant_update(inverse: Floats, moved: Floats, fall: Floats) -> Floats:
     bend = float(moved @ fall)
     if bend <= 0:
         return inverse
-    mixer = np.eye(len(moved)) - np.outer(moved, fall) / bend
-    return np.asarray(mixer @ inverse @ mixer.T + np.outer(moved, moved) / bend)
+    turned = inverse @ fall
+    change = np.outer(moved, moved * (1 + fall @ turned / bend) / 2 - turned) / bend
+    return np.asarray(inverse + change + change.T)
 
 
 def uphill_inverse(curvature: Floats) -> Floats:
