@@ -72,8 +72,10 @@ def _outcome(own: Run) -> str:
 def _people(setting: Setting) -> Iterator[Row]:
     model, data = write_people(setting.scratch, 1000, seed=1, outcomes=True)
     flags: list[object] = ["-d", "-i", model, "-t", data, "-ne", QUERIES]
+    # Alchemy's usual number. The small knowledge predicates would make it take 25 times as many.
+    flags += ["-infer", "-ms -maxSteps 100"]
     own, peer = _ours(flags, setting), _peer(flags, setting)
-    work = "`learnwts -d`, the article's rules, 1,000 simulated people"
+    work = "`learnwts -d`, the article's rules, 1,000 simulated people; Alchemy at 100 samples"
     faster = peer and peer.seconds >= 30 * own.seconds and _converged(own)
     ratio = f"; {'over ' * peer.stopped}{peer.seconds / own.seconds:.0f} times" if peer else ""
     yield Row(work, _outcome(own), f"{peer or ''}{ratio}", "30 times faster", faster)

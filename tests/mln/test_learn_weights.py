@@ -188,6 +188,13 @@ def test_blocks_give_the_frequencies(generative):
     assert [marginals[f"Q(9,{f})"] for f in "ABC"] == pytest.approx([4 / 7, 2 / 7, 1 / 7], abs=1e-4)
 
 
+def test_a_block_with_one_candidate_and_no_label_teaches_nothing():
+    model = "c = {X, Y}\nK(t, c!)\n" + RULE + "!K(A,X)"
+    found = learn(model, FOUR + "?K(A,X)\nK(B,X)\nK(C,X)\nK(D,X)", **BARE)
+    assert found.weights == pytest.approx([math.log(3), 0], abs=1e-4)
+    assert found.objective == pytest.approx(3 * math.log(3 / 4) + math.log(1 / 4))
+
+
 def test_what_unlisted_atoms_mean():
     data = FOUR + "!Q(D)\nP(E)\nP(F)"
     weights = [

@@ -89,7 +89,7 @@ def test_a_stored_learnt_file_opens():
     ],
 )
 def test_flags_change_the_answer(flags, odds, learnwts):
-    Path("list.txt").write_bytes(b"\xef\xbb\xbf b.db \r\n\r\n")
+    Path("list.txt").write_bytes(b'\xef\xbb\xbf "b.db" \r\n\r\n')
     outcome = learnwts(USUAL + "-noAddUnitClauses -noPrior " + flags)
     assert outcome.exit_code == 0 and ": converged in" in outcome.stdout
     (found,) = weights("out.mln").values()
@@ -119,6 +119,7 @@ def test_later_model_files_hold_each_databases_constants(learnwts):
         ("-i m.mln -o out.mln -g", "-t is required"),
         ("-i m.mln -t a.db -o a.db -g", "also an input"),
         ("-i m.mln -t none.db -o out.mln -g", "none.db: cannot read"),
+        (USUAL + "-l wide.txt", "wide.txt: -l needs a text file"),
         (USUAL + "-d -g", "give one"),
         (USUAL + "-periodic", "-periodic is not supported"),
         (USUAL + "-infer -m", "-m is not supported"),
@@ -133,6 +134,7 @@ def test_later_model_files_hold_each_databases_constants(learnwts):
 )
 def test_refusals_leave_the_earlier_file(flags, message, learnwts):
     Path("out.mln").write_text("earlier")
+    Path("wide.txt").write_text("b.db", "utf-16-le")
     outcome = learnwts(flags)
     assert outcome.exit_code == 1 and message in outcome.stderr
     assert Path("out.mln").read_text() == "earlier"

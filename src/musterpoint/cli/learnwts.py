@@ -148,6 +148,14 @@ def _learning_of(flags: Mapping[str, Any]) -> "Learning":
     )
 
 
+def _listed(path: str) -> list[str]:
+    """The file names in a list, which Windows' "Copy as path" puts in quotes."""
+    lines = [line.strip().strip('"') for line in read_text(path).splitlines()]
+    if not any(lines) or any("\0" in line for line in lines):
+        raise InputError("-l needs a text file that names a training file on each line", path)
+    return [line for line in lines if line]
+
+
 @click.command(context_settings=RAW_WORDS)
 @click.argument("words", nargs=-1, type=click.UNPROCESSED)
 def command(words: tuple[str, ...]) -> None:
@@ -156,7 +164,7 @@ def command(words: tuple[str, ...]) -> None:
     how, output, files = _learning_of(flags), flags["-o"], flags.get("-t", [])
     inputs = [*flags["-i"], *files]
     if "-l" in flags:
-        files = [*files, *filter(None, map(str.strip, read_text(flags["-l"]).splitlines()))]
+        files = [*files, *_listed(flags["-l"])]
         inputs += [flags["-l"], *files]
     check_output(output, inputs)
     if flags.get("-ow") and how.unlisted == "false":

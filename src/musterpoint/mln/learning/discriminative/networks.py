@@ -150,11 +150,12 @@ def _of_one(
     clamped = Weighted(rest.network, left, labels).part(choices > 1)
 
     # Components without any label cancel out.
-    informed = np.bincount(network.component, choices < network.sizes)[network.component] > 0
+    labelled = np.bincount(network.component, choices < network.sizes) > 0
+    informed, broken = labelled[network.component], rest.broken & labelled[network.clause_component]
     return Conditional(
         free.part(informed),
         clamped.part(informed[choices > 1]),
-        links.transposed.times(rest.broken.astype(float)),
+        links.transposed.times(broken.astype(float)),
         constant + float(np.log(network.sizes / choices).sum()),
     )
 

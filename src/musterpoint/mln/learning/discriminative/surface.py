@@ -164,6 +164,8 @@ def _low_rank_solver(rows: Floats, diagonal: Floats) -> _Solver:
     """For the curvature `rows.T @ rows` plus the diagonal, which the damping multiplies."""
     every = -(-len(rows) // _MOST_ROWS)
     rows = rows[::every] * np.sqrt(every)
+    if len(rows) > len(diagonal):
+        rows = np.linalg.qr(rows, "r")
     scale = diagonal**-0.5
     rows *= scale
     # Through eigenvectors, since counts are so uneven that a plain inverse loses its sign.
