@@ -23,6 +23,7 @@ from musterpoint.awareness.training.intervals import auc_interval, mean_interval
 from musterpoint.awareness.training.metrics import auc
 from musterpoint.common.errors import InputError, InputWarning, LimitError
 from musterpoint.mln import UNOBSERVED
+from musterpoint.mln.learning import term
 
 NONE, ONCE = Validation("none"), Validation(repeats=1)
 CUES = read_sheet(PARTICIPANTS).cues
@@ -258,3 +259,32 @@ def test_intervals_against_known_values():
     wilson = stats.binomtest(3, 17).proportion_ci(method="wilson")
     assert share_interval(3, 17)[1:] == pytest.approx(wilson)
     assert auc_interval(1, 12, 5).low < 0.8 < 0.99 < auc_interval(1, 1200, 500).low
+
+
+def blanked(sheet, share):
+    blank = np.random.default_rng(1).random(sheet.values.shape) < share
+    return replace(sheet, values=np.where(blank, np.int8(UNOBSERVED), sheet.values))
+
+
+def test_a_fold_is_what_training_without_its_people_would_give(monkeypatch):
+    sheet, found, run = blanked(simulated(15), 0.3), [], folds._fold
+    monkeypatch.setattr(folds, "_fold", lambda *given: found.append(run(*given)) or found[-1])
+    train(sheet, validation=Validation("split"))
+    (fold,) = found
+    others = train(sheet.take(np.setdiff1d(range(15), fold.rows)), validation=NONE)
+    expected = assess(sheet.take(fold.rows), others.profile).probabilities
+    assert fold.estimates == pytest.approx(expected, abs=1e-4)
+
+
+def test_thinning_the_blanks_keeps_the_weights_and_nearly_all_else(monkeypatch):
+    sheet = blanked(simulated(150), 0.6)
+    thinned = train(sheet, validation=Validation("split"))
+    monkeypatch.setattr(term, "_WORTH_THINNING", np.inf)
+    whole = train(sheet, validation=Validation("split"))
+    assert thinned.verdicts != whole.verdicts
+    for rough, exact in zip(thinned.verdicts, whole.verdicts, strict=True):
+        assert rough.estimate.value == pytest.approx(exact.estimate.value, abs=1e-3)
+        assert rough.estimate.high == pytest.approx(exact.estimate.high, abs=0.2)
+        assert rough.extra_loss.value == pytest.approx(exact.extra_loss.value, abs=0.01)
+    losses = [one.results[0].learned.log_loss.value for one in (thinned, whole)]
+    assert losses[0] == pytest.approx(losses[1], abs=0.005)

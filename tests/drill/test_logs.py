@@ -198,3 +198,19 @@ assert found.coding is None and len(found.sheet.cues) == 1
 assert not {"networkx", "musterpoint.drill.logs.reading"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_json_lines_may_have_keys_and_spellings_of_their_own():
+    line = (
+        '{{"Timestamp": {}, "Player": "A", "event": "{}", "subject": {}, "x": -1.5e3, "up": true}}'
+    )
+    rows = [(0.25, "alarm", '"GPA"'), (4, "pause", "null"), (9.5, "threat", '"SMK_STAI"')]
+    quick = "\n".join(line.format(*row) for row in rows)
+    for text in (quick, quick.replace("true", "[true]")):
+        log = read_log("own.jsonl", text.encode())
+        assert (log.names, log.time.tolist()) == (("A",), [0.25, 4, 9.5])
+
+
+def test_a_log_without_threats_says_how_it_is_read():
+    with pytest.warns(InputWarning, match="not observed"):
+        read_log("own.csv", b"time,participant,event,subject\n0,,alarm,GPA\n3,A,pause,\n")

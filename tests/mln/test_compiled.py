@@ -204,3 +204,39 @@ def test_tally_and_impossible_labels():
 def test_bad_rows_are_refused(rows):
     with pytest.raises(InputError, match="rows"):
         small().bind().marginals(rows)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_unlisted_sums_give_the_same_slope(seed, monkeypatch):
+    example = Example(seed)
+    rows = example.rows(40)
+    labels = example.compiled.bind().sample(rows, example.random).astype(np.int8)
+    labels[example.random.random(labels.shape) < 0.3] = UNOBSERVED
+    listed = example.compiled.likelihood(rows, labels).slope(example.weights)
+    monkeypatch.setattr(moments, "_FEW_CELLS", 0)
+    solved = example.compiled.likelihood(rows, labels).slope(example.weights)
+    np.testing.assert_allclose(solved.gradient, listed.gradient, atol=1e-9)
+    np.testing.assert_allclose(solved.curvature(), listed.curvature(), atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_reweighting_to_other_rates_matches_starting_afresh(seed):
+    example = Example(seed)
+    rows = example.rows(40)
+    labels = example.compiled.bind().sample(rows, example.random)
+    moved = example.compiled.likelihood(rows, labels).at_rates(example.rates)
+    fresh = example.compiled.likelihood(rows, labels, example.rates)
+    gradients = (one.slope(example.weights).gradient for one in (moved, fresh))
+    np.testing.assert_allclose(*gradients, atol=1e-9)
+
+
+def test_one_row_is_right_where_only_some_pieces_can_be_listed():
+    names = [f"Q{n}" for n in range(14)]
+    rules = [f"0.7 A ^ {a} => {b}" for a, b in itertools.pairwise(names)]
+    model = parse_model("\n".join(["A", "B", "R", *names, *rules, "B => Q3.", "2 !B => R"]))
+    outputs = [Atom(name) for name in (*names, "R")]
+    bound = compile_model(model, inputs=[Atom("A"), Atom("B")], outputs=outputs).bind()
+    rows = np.array([[0, 0], [0, 1], [1, 0], [1, 1], [UNOBSERVED] * 2], np.int8)
+    expected = bound.marginals(rows).value[:4]
+    np.testing.assert_allclose([bound.one(row) for row in rows[:4]], expected, atol=1e-12)
+    np.testing.assert_allclose(bound.marginals(rows[:4]).value, expected, atol=1e-12)

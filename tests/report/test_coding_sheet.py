@@ -16,7 +16,8 @@ def test_a_filled_coding_sheet_reads_back(tmp_path):
     write_coding_sheet(path, "gas-platform", phases=3, rows=10)
     book = openpyxl.load_workbook(path)
     sheet, words = book["Observations"], Vocabulary("gas-platform")
-    headers = [cell.value for cell in sheet[2]]
+    *headers, named = (cell.value for cell in sheet[2])
+    assert named == "site: gas-platform"
     assert set(headers[3:]) == set(map(label, words.atoms("cue", 3) + words.atoms("query", 3)))
     assert [cell.value for cell in book["Codebook"]["A"]][1:] == headers
     (choices,) = sheet.data_validations.dataValidation
@@ -24,7 +25,8 @@ def test_a_filled_coding_sheet_reads_back(tmp_path):
     for column, value in enumerate(["A", "1", None, *choices.formula1.strip('"').split(",")], 1):
         sheet.cell(3, column, value)
     book.save(path)
-    filled = read_sheet(path, site="gas-platform")
+    filled = read_sheet(path)
+    assert (filled.site, filled.extras.columns) == (words.site, ["group", "notes"])
     assert filled.values[0, :4].tolist() == [TRUE, FALSE, UNOBSERVED, UNOBSERVED]
 
 

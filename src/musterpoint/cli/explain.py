@@ -57,5 +57,6 @@ def command(
     found = load_input(
         source, profile=profile, site=site, scenario=scenario, blanks=blanks, worksheet=worksheet
     )
-    why = explain(found.sheet, participant, changes + more_changes, profile, found.site)
+    sounded = found.sounded(participant)
+    why = explain(found.sheet, participant, changes + more_changes, profile, sounded=sounded)
     click.echo(json.dumps(why.to_data(), indent=1) if as_json else format_explanation(why))

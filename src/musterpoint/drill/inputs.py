@@ -24,6 +24,12 @@ class Input:
     site: Site
     coding: "Coding | None" = None
 
+    def sounded(self, participant: str) -> list[str | None] | None:
+        """The alarm of each of a person's phases, which only a log states."""
+        if self.coding is None:
+            return None
+        return [phase.alarm for phase in self.coding.phases(self.sheet.index(participant))]
+
 
 def load_input(
     source: PathLike,

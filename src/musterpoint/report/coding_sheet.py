@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from musterpoint.awareness.profile import ProfileLike
+from musterpoint.awareness.sheets.origin import site_header
 from musterpoint.awareness.sheets.sheet import PARTICIPANT
 from musterpoint.awareness.site import SiteLike
 from musterpoint.awareness.tables.writing import add_worksheet, check_suffix, new_workbook
@@ -32,6 +33,7 @@ _GUIDE = [
     "A phase starts with each new alarm: T0 is phase 1, T1 is phase 2, and so on.",
     "Delete the columns of cues that your drill did not offer. A cue with no column is no for "
     "everybody, while an empty column means that it may have happened unseen.",
+    "Leave the last column, which names the site, as it is.",
 ]
 
 
@@ -57,7 +59,7 @@ def write_coding_sheet(
     words = Vocabulary(site, profile)
     atoms = [*words.atoms("cue", phases), *words.atoms("query", phases)]
     atoms.sort(key=lambda atom: phases if (phase := phase_of(atom)) is None else phase)
-    if len(atoms) + len(_LEADING) > limits.TABLE_COLUMNS:
+    if len(atoms) + len(_LEADING) >= limits.TABLE_COLUMNS:
         raise LimitError(f"{len(atoms):,} columns are more than a worksheet holds")
     codebook = [(name, "", meaning, "") for name, meaning in _LEADING.items()] + [
         (label(a), _ROLES[words.role(a)], words.says(a, True, True), words.says(a, False, True))
@@ -76,7 +78,7 @@ def _add_observations(book: Any, words: Vocabulary, atoms: list[Atom], rows: int
     sheet, first = book.add_worksheet("Observations"), len(_LEADING)
     # As text, so that a spreadsheet leaves a code such as 007 or 1-2 alone.
     sheet.set_column(0, first - 1, 16, book.add_format({"num_format": "@"}))
-    sheet.set_column(first, first + len(atoms) - 1, 21, book.add_format({"align": "center"}))
+    sheet.set_column(first, first + len(atoms), 21, book.add_format({"align": "center"}))
     sheet.set_row(0, 64)
     sheet.freeze_panes(2, 1)
     colours = {"cue": "#DCEBF7", "query": "#FCE8D5", "": "#EEEEEE"}
@@ -92,6 +94,7 @@ def _add_observations(book: Any, words: Vocabulary, atoms: list[Atom], rows: int
         sheet.write_string(1, column, name, header[""])
     for column, atom in enumerate(atoms, first):
         sheet.write_string(1, column, label(atom), header[words.role(atom)])
+    sheet.write_string(1, first + len(atoms), site_header(words.site), header[""])
     choose = {
         "validate": "list",
         "source": _CHOICES,

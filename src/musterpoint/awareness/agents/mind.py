@@ -19,7 +19,8 @@ from musterpoint.awareness.site import Site
 from musterpoint.awareness.vocabulary import BST, ESL, FPA, HES, HSES, Vocabulary
 from musterpoint.mln import Atom
 
-_CACHED = 1 << 13
+# More than the thoughts of a large drill, yet few enough that a long one soon stops growing.
+_CACHED = 1 << 10
 
 
 class Mind:

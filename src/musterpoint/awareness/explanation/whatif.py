@@ -1,7 +1,7 @@
 """Explaining one person, as recorded or with some cues changed."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from musterpoint.awareness.assessment import assess
@@ -31,8 +31,12 @@ def explain(
     *,
     blanks: Blanks = None,
     worksheet: str | None = None,
+    sounded: Sequence[str | None] | None = None,
 ) -> Explanation:
-    """Say which cues shaped a person's beliefs, after any `changes` such as "L(PAPA,T1)=1"."""
+    """Say which cues shaped a person's beliefs, after any `changes` such as "L(PAPA,T1)=1".
+
+    `sounded` names the alarm of each of their phases. By default it is read off the sheet.
+    """
     profile = load_profile(profile)
     sheet = read_sheet(source, profile, site, blanks=blanks, worksheet=worksheet)
     settings = parse_changes(changes, Vocabulary(sheet.site, profile))
@@ -41,7 +45,14 @@ def explain(
     supposed = person.changed(settings)
     # A what-if changes what the person perceived, and not which alarms sounded.
     alarms = sounded_alarms(supposed, sheet.site)
-    alarms[:, : sheet.phases] = sounded_alarms(sheet, sheet.site)[row]
+    if sounded is None:
+        alarms[:, : sheet.phases] = sounded_alarms(sheet, sheet.site)[row]
+    else:
+        numbers = {None: -1} | {name: number for number, name in enumerate(sheet.site.alarms)}
+        if len(sounded) > sheet.phases or not numbers.keys() >= set(sounded):
+            raise InputError(f"sounded takes up to {sheet.phases} of the site's alarms, or None")
+        alarms[:, : sheet.phases] = -1
+        alarms[:, : len(sounded)] = [numbers[name] for name in sounded]
     explanation = influences(assess(supposed, profile), alarms).explanation(0)
     if not settings:
         return explanation

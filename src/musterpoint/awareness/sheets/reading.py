@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from musterpoint.awareness.profile import ProfileLike
 from musterpoint.awareness.sheets.cells import ADVICE, CROSS, TICKS, cell_value, plain
 from musterpoint.awareness.sheets.headers import Layout, is_sheet_header, read_layout
-from musterpoint.awareness.sheets.origin import named_site
+from musterpoint.awareness.sheets.origin import is_site_header, named_site
 from musterpoint.awareness.sheets.sheet import PARTICIPANT, Sheet
 from musterpoint.awareness.site import SiteLike, load_site
 from musterpoint.awareness.tables import Table, TableSource, read_table
@@ -157,7 +157,7 @@ def _extras(table: Table, layout: Layout) -> pl.DataFrame:
     extras: dict[str, pl.Series] = {}
     for column in layout.extras:
         name, cells = table.headers[column], table.column(column)
-        if not name and not cells.count():
+        if (not name or is_site_header(name)) and not cells.count():
             continue
         stray = not name and column > layout.participant
         if stray and all(cell_value(text) is not None for text in cells.drop_nulls().unique()):

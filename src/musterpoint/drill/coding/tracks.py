@@ -1,5 +1,6 @@
 """Timed events of many people, searched for all of them at once. Times are in milliseconds."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -28,15 +29,19 @@ class Track:
         same = np.diff(keys[order], prepend=-1, append=-1) == 0
         tied = same[1:] | same[:-1]
         order[tied] = order[tied][np.lexsort((value[order[tied]], keys[order[tied]]))]
-        self.person, self.time, self.value = person[order], time[order], value[order]
-        self._keys = keys[order]
+        self._hold(person[order], time[order], value[order], keys[order])
+
+    def _hold(self, person: People, time: Times, value: People, keys: NDArray[np.int64]) -> None:
+        self.person, self.time, self.value, self._keys = person, time, value, keys
         # Position -1, which a search gives when it finds nothing, reads these.
         self._person = np.append(self.person, -1)
         self._value = np.append(self.value, -1)
         self._time = np.append(self.time, np.nan)
 
     def where(self, keep: Mask) -> "Track":
-        return Track(self.person[keep], self.time[keep], self.value[keep])
+        rows, some = np.flatnonzero(keep), copy(self)
+        some._hold(self.person[rows], self.time[rows], self.value[rows], self._keys[rows])
+        return some
 
     def __add__(self, other: "Track") -> "Track":
         return Track(

@@ -63,7 +63,7 @@ _EVENT_SPELLINGS = {
 _COLUMN_SPELLINGS = {
     "run": "runid drill drillid session sessionid trial exercise",
     "time": "times timesec timeseconds seconds timestamp datetime",
-    "participant": "participantid person agent trainee",
+    "participant": "participantid person personid agent agentid trainee player playerid actor",
     "event": "eventtype",
 }
 

@@ -1,6 +1,7 @@
 """JSON Lines as a table of text, so that both formats are checked alike."""
 
 import json
+import re
 from contextlib import suppress
 from itertools import repeat
 from typing import Any
@@ -11,15 +12,14 @@ import polars as pl
 from musterpoint.awareness.tables import Table
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError, Place
-from musterpoint.drill.logs.events import COLUMNS, fold, is_log_header
+from musterpoint.drill.logs.events import COLUMN_NAMES, COLUMNS, fold, is_log_header
 
 _BLOCK = 20_000
 _NUMBER = r"-?(0|[1-9][0-9]{0,14})"
-_MEMBER = (
-    rf' *("({"|".join(COLUMNS)})" *: *("[^"\\\x00-\x1f]*"|null|{_NUMBER})'
-    rf'|"time" *: *{_NUMBER}\.[0-9]{{1,20}}) *'
-)
-_PLAIN = rf"^\{{{_MEMBER}(,{_MEMBER})*\}}\r?$"
+_TEXT = rf'"[^"\\\x00-\x1f]*"|null|{_NUMBER}'
+_DECIMAL = rf"{_NUMBER}\.[0-9]{{1,20}}"
+_SCALAR = rf"{_TEXT}|true|false|{_NUMBER}(\.[0-9]{{1,20}})?([eE][+-]?[0-9]{{1,2}})?"
+_MOST_KEYS = 40
 # Numbers stay as written, like the cells of a CSV file.
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
@@ -43,10 +43,20 @@ def read_json_lines(text: str, source: str) -> Table:
 
 def _read_plain(texts: list[str]) -> pl.DataFrame | None:
     """Polars is four times faster, but is given only lines that both would read alike."""
-    if not pl.Series(texts).str.contains(_PLAIN).all():
+    first = (_objects(texts[:1]) or [{}])[0]
+    keys = sorted({*COLUMNS, *(key for key in first if re.fullmatch(r"[A-Za-z0-9_ ]{1,40}", key))})
+    member = "|".join(f'"{key}" *: *({_values(key)})' for key in keys[:_MOST_KEYS])
+    if not pl.Series(texts).str.contains(rf"^\{{ *({member})( *, *({member}))* *\}}\r?$").all():
         return None
-    frame = pl.read_ndjson("\n".join(texts).encode(), schema=dict.fromkeys(COLUMNS, pl.String))
+    schema = dict.fromkeys(filter(is_log_header, keys), pl.String)
+    frame = pl.read_ndjson("\n".join(texts).encode(), schema=schema)
     return frame.select(pl.repeat(0, len(texts)).alias(""), *(c for c in frame if c.count()))
+
+
+def _values(key: str) -> str:
+    if not is_log_header(key):
+        return _SCALAR
+    return f"{_TEXT}|{_DECIMAL}" if COLUMN_NAMES[fold(key)] == "time" else _TEXT
 
 
 def _read_any(texts: list[str], block: list[int], source: str) -> pl.DataFrame:

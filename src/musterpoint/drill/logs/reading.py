@@ -52,6 +52,12 @@ def read_log(
     if not log.names:
         raise InputError("no event here is about a participant", source.source)
     check_pace(log)
+    if setup.records is None and log.site.threats and "threat" not in log.records:
+        warn(
+            "no threat comes into anybody's view, so whether they saw one is not observed; if "
+            'yours logs threats, list "threat" under records in a setup row',
+            log.source,
+        )
     if log.deck and (strange := log.areas[len(log.deck.areas) :]):
         warn(f"routes are not followed through {listing(strange)}: not on the deck", log.source)
     log = log if log.deck else on_built_in_deck(log)

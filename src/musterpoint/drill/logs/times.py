@@ -18,6 +18,7 @@ _STAMP = (
     r"(?<hour>\d{1,2}):(?<minute>[0-5]\d):(?<second>[0-5]\d(?:[.,]\d+)?)\s*(?<half>[AP]M)?"
     r"\s*(?<zone>Z|UTC|[+-]\d\d(?::?\d\d)?)?$"
 )
+_ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-5][0-9]:[0-5][0-9](\.[0-9]+)?Z?$"
 _FORMS = "write seconds (12.5), a time of day (09:30:12.5) or a timestamp (2031-03-04T09:30:12Z)"
 # Larger numbers are seconds since 1970; much larger ones must be in some smaller unit.
 _EPOCH_SECONDS = (1e8, 1e11)
@@ -76,7 +77,7 @@ def _plain_seconds(texts: pl.Series, refuse: Refuse) -> NDArray[np.float64]:
 
 
 def _clock_seconds(texts: pl.Series, run: NDArray[np.int32], refuse: Refuse) -> NDArray[np.float64]:
-    parts = texts.str.extract_groups(_STAMP).struct.unnest()
+    parts = _parts(texts)
     hour, half = parts["hour"].cast(pl.Int32, strict=False), parts["half"].str.to_uppercase()
     minute = parts["minute"].cast(pl.Int32, strict=False)
     second = parts["second"].str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
@@ -101,6 +102,21 @@ def _clock_seconds(texts: pl.Series, run: NDArray[np.int32], refuse: Refuse) -> 
         )
         return np.asarray(seconds, np.float64)
     return _with_dates(seconds, dates, run, refuse)
+
+
+def _parts(texts: pl.Series) -> pl.DataFrame:
+    """The groups of `_STAMP`. Cutting ISO timestamps by position is several times faster."""
+    if not texts.str.contains(_ISO).all():
+        return texts.str.extract_groups(_STAMP).struct.unnest()
+    text = pl.first().str
+    return texts.to_frame().select(
+        date=text.slice(0, 10),
+        hour=text.slice(11, 2),
+        minute=text.slice(14, 2),
+        second=text.slice(17).str.strip_suffix("Z"),
+        half=pl.lit(None, pl.String),
+        zone=pl.when(text.ends_with("Z")).then(pl.lit("Z")),
+    )
 
 
 def _offset(zone: str) -> int:
