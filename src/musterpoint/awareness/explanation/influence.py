@@ -96,6 +96,14 @@ def influences(assessment: Assessment, alarms: ArrayLike | None = None) -> Influ
     people, cues, queries = len(sheet), len(sheet.cues), len(model.queries)
     if people * cues * queries > limits.INFLUENCE_CELLS:
         raise LimitError(f"{people:,} people are too many to explain at once", sheet.source)
+    sampled = int(assessment.errors.any(axis=1).sum())
+    if sampled > 1 and sampled * cues * queries > limits.SAMPLED_INFLUENCE_CELLS:
+        most = max(1, limits.SAMPLED_INFLUENCE_CELLS // (cues * queries))
+        raise LimitError(
+            f"{sampled:,} people have so many blank cues that only {most:,} can be explained at "
+            "once; split the sheet, or delete the columns of cues that were not offered",
+            sheet.source,
+        )
     if_true, if_false = _with_each_cue(assessment, TRUE), _with_each_cue(assessment, FALSE)
     sounded = sounded_alarms(sheet, model.site) if alarms is None else np.asarray(alarms, np.int64)
     sounded = np.broadcast_to(sounded, (people, sheet.phases))

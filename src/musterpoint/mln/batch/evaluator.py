@@ -8,9 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from musterpoint.mln.arrays import UNKNOWN, UNOBSERVED, Array, Bools, Floats, Ints
-from musterpoint.mln.batch.completions import REPLICATES, cases_of, chances_of, completions
+from musterpoint.mln.batch.completions import (
+    REPLICATES,
+    Completions,
+    cases_of,
+    chances_of,
+    completions,
+)
 from musterpoint.mln.batch.flat import Flat
-from musterpoint.mln.batch.pieces import Piece
+from musterpoint.mln.batch.pieces import MOST_LISTED_STATES, Piece
 from musterpoint.mln.batch.structure import Structure, checked_rows
 
 _ROWS_AT_ONCE = 1 << 17
@@ -20,8 +26,10 @@ _MOST_REDRAWS = 1000
 # Maps a row to its pattern of unknown inputs; any other byte marks a row for the general path.
 _PATTERN = bytes([0, 0, 1]) + b"\xff" * 253
 
-# For rows of signals: whether the hard clauses can hold, and the values to average.
-_Measure = Callable[[Piece, Bools], tuple[Bools, Array]]
+_MODEST_WEIGHT = 100
+
+# For some completions: whether the hard clauses can hold, and the values to average.
+_Measure = Callable[[Piece, Completions], tuple[Bools, Array]]
 
 
 class Estimate(NamedTuple):
@@ -61,8 +69,13 @@ class Evaluator:
         value[:] = self._structure.constant[:, None]
         error = np.zeros(value.shape)
 
-        def measure(piece: Piece, signals: Bools) -> tuple[Bools, Array]:
-            solution = piece.solve(piece.active(signals), self._clause_weights[piece.clauses])
+        def measure(piece: Piece, part: Completions) -> tuple[Bools, Array]:
+            weights: Array = self._clause_weights[piece.clauses]
+            modest = np.abs(weights[~piece.network.hard]).max(initial=0) < _MODEST_WEIGHT
+            if part.sampled and modest and piece.state_count > MOST_LISTED_STATES:
+                # Twice as fast, and the rounding is far below the sampling error.
+                weights = weights.astype(np.float32)
+            solution = piece.solve(piece.active(part.signals), weights)
             return np.isfinite(solution.log_sums), solution.slots[:, piece.slots]
 
         for pattern, own, columns in self._patterns(rows):
@@ -109,8 +122,8 @@ class Evaluator:
         rows = checked_rows(rows, len(self.rates))
         counts = np.zeros((len(rows), len(self.weights)))
 
-        def measure(piece: Piece, signals: Bools) -> tuple[Bools, Array]:
-            active = piece.active(signals)
+        def measure(piece: Piece, part: Completions) -> tuple[Bools, Array]:
+            active = piece.active(part.signals)
             solution = piece.solve(active, self._clause_weights[piece.clauses], clauses=True)
             shares = self._structure.shares[piece.clauses]
             # A conjunction is true when its negated clause is violated.
@@ -163,7 +176,7 @@ class Evaluator:
         case, examples = cases_of(piece, columns)
         mean = error = np.zeros((0, 0))
         for part in completions(piece, chances_of(piece, columns[:, examples], self.rates)):
-            possible, values = measure(piece, part.signals)
+            possible, values = measure(piece, part)
             if not len(mean):
                 mean, error = np.zeros((2, len(examples), values.shape[1]))
             chance = part.chance
