@@ -92,8 +92,12 @@ def step_rows(server: Server, scratch: Path) -> Iterator[Row]:
     delays = stepping(server, 100_000, False, weigh)
     local = f"in process: {spread(local_steps(5_000))}"
     yield Row(f"{work}, those that changed", spread(delays), local, target, _within(delays))
-    growth = f"{sizes[0]:.1f} MB after 10,000, {sizes[-1]:.1f} MB after 100,000"
-    yield Row("memory over those 100,000 steps", growth, "", "flat", sizes[-1] < sizes[0] * 1.02)
+    # The agents' caches of thoughts, which are bounded, fill during the first half.
+    work_done = "memory after 10,000 / 50,000 / 100,000 of those steps"
+    growth = f"{sizes[0]:.1f} / {sizes[4]:.1f} / {sizes[-1]:.1f} MB"
+    yield Row(
+        work_done, growth, "", "flat: within 1% over the second half", sizes[-1] < sizes[4] * 1.01
+    )
     delays = stepping(server, 5_000, True)
     yield Row(f"{work}, all 200 in every reply", spread(delays), "", target, _within(delays))
 
@@ -145,10 +149,10 @@ def route_times(server: Server, size: int, scratch: Path) -> dict[str, float]:
         timed("close", "POST", f"/drills/{copy.json()['drill']}/close")
         timed("debrief of an uploaded log", "POST", "/debrief", content=text)
         timed("debrief of an uploaded XLSX, a third blank", "POST", "/debrief", content=sheet)
-        timed("playback, of a seventh as many", "POST", "/view/playback", json=play)
-        timed("debrief of that playback", "POST", "/view/debrief", json=play)
+        timed("playback: 2 / 28 / 285 people", "POST", "/view/playback", json=play)
+        timed("debrief of a playback: 2 / 28 / 285 people", "POST", "/view/debrief", json=play)
         cues = {"site": "gas-platform", "phases": {20: 1, 200: 2}.get(size, 4)}
-        timed("switching a cue, with 1 / 2 / 4 phases", "POST", "/view/suppose", json=cues)
+        timed("switching a cue: 1 / 2 / 4 phases", "POST", "/view/suppose", json=cues)
         timed("catalogue", "GET", "/catalogue")
         timed("list of drills", "GET", "/drills")
     server.http.post(f"{at}/close")
@@ -159,7 +163,8 @@ def route_rows(server: Server, scratch: Path) -> Iterator[Row]:
     by_size = [route_times(server, size, scratch) for size in (20, 200, 2_000)]
     for name in by_size[0]:
         times = " / ".join(f"{1000 * one[name]:,.1f}" for one in by_size)
-        yield Row(f"{name}: 20 / 200 / 2,000 agents and trainees", f"{times} ms")
+        sizes = "" if "/" in name else ": 20 / 200 / 2,000 people"
+        yield Row(name + sizes, f"{times} ms")
 
 
 def rows(setting: Setting) -> Iterator[Row]:
