@@ -97,7 +97,8 @@ KIM = {
 
 def main(url="http://127.0.0.1:8000", debrief=None):
     client = Client(url, os.environ.get("MUSTERPOINT_TOKEN"))
-    client.send("create", scenario="galley-fire", seed=7, title="Example drill")
+    records = ["enter", "pause", "threat", "muster"]
+    client.send("create", scenario="galley-fire", seed=7, title="Example drill", records=records)
     crew = {"Ada": "expert", "Ben": "trained", "Cho": "novice"}
     agents = [{"name": name, "profile": profile} for name, profile in crew.items()]
     client.send("add", agents=agents, trainees=["Kim"])

@@ -23,7 +23,7 @@ from musterpoint.drill import (
 )
 from musterpoint.drill.logs.writing import log_frame
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*with no deck")
+pytestmark = pytest.mark.filterwarnings("ignore::musterpoint.common.errors.InputWarning")
 
 STORED = Path(__file__).parents[1] / "stored" / "v1" / "hosted-drill.json"
 ALARM, SMOKE = Stimulus("alarm", "GPA"), Stimulus("threat", "SMK_STAI")

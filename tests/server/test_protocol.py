@@ -63,6 +63,7 @@ def test_a_server_drill_agrees_with_a_local_one_through_a_restore(server):
     assert server.http.get(f"/drills/{drill}/log").text.count('"enter"') == 260
 
 
+@pytest.mark.filterwarnings("ignore::musterpoint.common.errors.InputWarning")
 def test_the_live_assessment_is_that_of_the_log_so_far(server, drill):
     walk = ["C_CORRIDOR_1", "MAIN_STAIRS_C", "MAIN_STAIRS_A", "A_LOBBY", "A_CORRIDOR", "MESSHALL"]
     with server.socket() as socket:

@@ -10,7 +10,7 @@ from benchmarks.servers import running
 from musterpoint.common import limits
 from musterpoint.drill import read_log
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*with no deck")
+pytestmark = pytest.mark.filterwarnings("ignore::musterpoint.common.errors.InputWarning")
 
 
 def begin(http):
