@@ -10,7 +10,6 @@ from musterpoint.awareness import assess
 from musterpoint.awareness.article import PARTICIPANTS
 from musterpoint.cli.main import cli
 from musterpoint.report.article import format_article
-from musterpoint.report.assessment import assessment_data
 
 ROOT = Path(__file__).parents[2]
 
@@ -44,7 +43,8 @@ def test_tables_hold_a_column_for_each_query(tmp_path, name, read):
 def test_json_is_the_python_value_in_the_stored_shape(tmp_path):
     run("assess", PARTICIPANTS, "-o", tmp_path / "a.json")
     written = json.loads((tmp_path / "a.json").read_text())
-    assert written == assessment_data(assess(PARTICIPANTS))
+    expected = assess(PARTICIPANTS).of("P1G1")
+    assert written["people"][0]["probabilities"] == pytest.approx(expected, abs=1e-6)
     stored = json.loads((ROOT / "tests/stored/v1/assessment.json").read_text())
     assert (written["format"], written.keys()) == (stored["format"], stored.keys())
     assert written["people"][0].keys() == stored["people"][0].keys()

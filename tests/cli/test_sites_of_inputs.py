@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from musterpoint.awareness import Validation, assess, explain, load_site, parse_site, train
 from musterpoint.cli.main import cli
 from musterpoint.common.errors import InputError
-from musterpoint.drill import load_scenario, simulate
+from musterpoint.drill import load_input, load_scenario, simulate
 
 
 def test_observations_of_a_built_in_site_need_no_site(tmp_path):
@@ -48,3 +48,14 @@ def test_a_missed_alarm_is_the_persons_own_and_not_the_commonest(tmp_path):
     result = CliRunner().invoke(cli, ["explain", str(tmp_path / "solo.csv"), "a", "--json"])
     right = {belief["query"] for belief in json.loads(result.stdout)["beliefs"] if belief["right"]}
     assert right == {"R(PAPA,T0)", "HES(EVACUATE,T0)", "HSES"}
+
+
+def test_somebody_elses_later_phase_does_not_sway_a_result():
+    header, own = "time,participant,event,subject\n", "0,A,alarm,GPA\n9,A,threat,SMK_STAI\n"
+    other = "0,B,alarm,GPA\n40,B,alarm,PAPA\n50,B,threat,SMK_VENT\n"
+    alone, both = (load_input("log.csv", (header + x).encode()).sheet for x in (own, own + other))
+    assert both.extras["phases"].to_list() == ["1", "2"]
+    expected, found = (assess(sheet, "paper-d2").of("A") for sheet in (alone, both))
+    assert {query: found[query] for query in expected} == pytest.approx(expected, abs=1e-12)
+    first, second = (explain(sheet, "A", profile="paper-d2") for sheet in (alone, both))
+    assert first.belief("HES(FIRE,T0)").effects == second.belief("HES(FIRE,T0)").effects

@@ -7,14 +7,11 @@ from musterpoint.common.lazy import exports
 if TYPE_CHECKING:
     from musterpoint.awareness.agents.agent import Agent as Agent
     from musterpoint.awareness.agents.crew import Crew as Crew
-    from musterpoint.awareness.agents.stimuli import KINDS as KINDS
     from musterpoint.awareness.agents.stimuli import Stimulus as Stimulus
     from musterpoint.awareness.agents.thought import State as State
     from musterpoint.awareness.assessment import Assessment as Assessment
     from musterpoint.awareness.assessment import assess as assess
     from musterpoint.awareness.atoms import label as label
-    from musterpoint.awareness.atoms import phase_name as phase_name
-    from musterpoint.awareness.atoms import phase_of as phase_of
     from musterpoint.awareness.explanation import Explanation as Explanation
     from musterpoint.awareness.explanation import Influences as Influences
     from musterpoint.awareness.explanation import explain as explain
@@ -29,7 +26,6 @@ if TYPE_CHECKING:
     from musterpoint.awareness.repertoire import Situation as Situation
     from musterpoint.awareness.rulebook import packaged_rules as packaged_rules
     from musterpoint.awareness.sheets import Sheet as Sheet
-    from musterpoint.awareness.sheets import is_sheet_header as is_sheet_header
     from musterpoint.awareness.sheets import read_sheet as read_sheet
     from musterpoint.awareness.site import SITES as SITES
     from musterpoint.awareness.site import Site as Site
@@ -47,15 +43,15 @@ __getattr__ = exports(
         "agents.agent": ["Agent"],
         "agents.crew": ["Crew"],
         "agents.thought": ["State"],
-        "agents.stimuli": ["KINDS", "Stimulus"],
+        "agents.stimuli": ["Stimulus"],
         "assessment": ["Assessment", "assess"],
-        "atoms": ["label", "phase_name", "phase_of"],
+        "atoms": ["label"],
         "explanation": ["Explanation", "Influences", "explain", "influences"],
         "model": ["AwarenessModel", "Weight"],
         "profile": ["PROFILES", "Profile", "load_profile", "parse_profile"],
         "repertoire": ["Repertoire", "Situation"],
         "rulebook": ["packaged_rules"],
-        "sheets": ["Sheet", "is_sheet_header", "read_sheet"],
+        "sheets": ["Sheet", "read_sheet"],
         "site": ["SITES", "Site", "load_site", "parse_site"],
         "training": ["Training", "Validation", "train", "train_groups"],
         "vocabulary": ["Vocabulary"],

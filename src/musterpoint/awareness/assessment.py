@@ -75,5 +75,4 @@ def assess(
     sheet = read_sheet(source, profile, site, blanks=blanks, worksheet=worksheet)
     model = AwarenessModel(sheet.site, profile, sheet.phases, sheet.cues)
     with sheet.naming_people():
-        estimate = model.evaluator.marginals(sheet.values)
-    return Assessment(sheet, model, estimate.value, estimate.error)
+        return Assessment(sheet, model, *model.estimate(sheet.values, sheet.reached))

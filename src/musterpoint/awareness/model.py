@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from musterpoint.awareness.atoms import label, phase_name, split_atom, timeless
+from musterpoint.awareness.atoms import label, phase_name, phase_of, split_atom, timeless
 from musterpoint.awareness.knowledge import site_facts
 from musterpoint.awareness.profile import DEFAULT_RATE, Profile, ProfileLike, load_profile
 from musterpoint.awareness.rulebook import AGENT, TIME, NamedRule, Rulebook
@@ -103,6 +103,20 @@ class AwarenessModel:
     def beliefs(self, rows: NDArray[np.int8]) -> NDArray[np.float64]:
         """The probability of each query, for rows of FALSE, TRUE or UNOBSERVED over the cues."""
         return self.evaluator.marginals(rows).value
+
+    def estimate(
+        self, rows: NDArray[np.int8], reached: NDArray[np.intp] | None = None
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """`beliefs` and their errors. Phases past those that a row `reached` do not sway it."""
+        value, error = self.evaluator.marginals(rows)
+        for phases in () if reached is None else np.unique(reached[reached < self.phases]).tolist():
+            own = [n for n, cue in enumerate(self.cues) if (phase_of(cue) or 0) < phases]
+            short = AwarenessModel(self.site, self.profile, phases, [self.cues[n] for n in own])
+            who = np.flatnonzero(reached == phases)
+            cells = who[:, None], np.array([self.queries.index(query) for query in short.queries])
+            evaluator = short.compiled.bind(short.weights, self.rates[own])
+            value[cells], error[cells] = evaluator.marginals(rows[who][:, own])
+        return value, error
 
     def to_profile(
         self,

@@ -86,11 +86,6 @@ def write_assessment(
         write_table(assessment.frame(), path, inputs, decimals=DECIMALS)
 
 
-def assessment_data(assessment: Assessment) -> dict[str, Any]:
-    """What the JSON file holds, as plain values."""
-    return {**_summary(assessment), "people": _people(assessment).to_dicts()}
-
-
 def _summary(assessment: Assessment) -> dict[str, Any]:
     model = assessment.model
     return {

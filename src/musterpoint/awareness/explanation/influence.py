@@ -117,7 +117,7 @@ def influences(assessment: Assessment, alarms: ArrayLike | None = None) -> Influ
 
 
 def _with_each_cue(assessment: Assessment, value: int) -> NDArray[np.float32]:
-    values = assessment.sheet.values
+    values, reached = assessment.sheet.values, assessment.sheet.reached
     beliefs = np.repeat(assessment.probabilities.astype(np.float32)[:, None], values.shape[1], 1)
     people, cues = np.nonzero(values != value)
     step = max(1, _BATCH_CELLS // (values.shape[1] + beliefs.shape[2]))
@@ -127,7 +127,8 @@ def _with_each_cue(assessment: Assessment, value: int) -> NDArray[np.float32]:
         rows[np.arange(len(rows)), which] = value
         # A change that the hard rules forbid is no option, so it counts as having no effect.
         kept = assessment.model.evaluator.possible(rows)
-        beliefs[who[kept], which[kept]] = assessment.model.beliefs(rows[kept])
+        own = None if reached is None else reached[who[kept]]
+        beliefs[who[kept], which[kept]] = assessment.model.estimate(rows[kept], own)[0]
     return beliefs
 
 

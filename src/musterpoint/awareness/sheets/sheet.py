@@ -29,6 +29,7 @@ class Sheet:
     phases: int
     site: Site
     source: str = ""
+    reached: NDArray[np.intp] | None = None  # [person]: their own phases, where runs differ
 
     @classmethod
     def of(
@@ -103,6 +104,7 @@ class Sheet:
             values=self.values[chosen],
             observed=self.observed[chosen],
             extras=self.extras[chosen] if self.extras.width else self.extras,
+            reached=None if self.reached is None else self.reached[chosen],
         )
 
     def changed(self, changes: Mapping[Atom, int]) -> "Sheet":
@@ -111,7 +113,9 @@ class Sheet:
         values = np.pad(self.values, ((0, 0), (0, len(cues) - len(self.cues))))
         for cue, value in changes.items():
             values[:, cues.index(cue)] = value
-        return replace(self, cues=cues, values=values, phases=max(self.phases, _phases(cues)))
+        phases = max(self.phases, _phases(cues))
+        reached = None if self.reached is None else np.maximum(self.reached, _phases(changes))
+        return replace(self, cues=cues, values=values, phases=phases, reached=reached)
 
     def labels(self, queries: Sequence[Atom]) -> NDArray[np.int8]:
         """The observed outcome of each query: UNOBSERVED where the sheet has no column."""

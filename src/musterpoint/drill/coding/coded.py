@@ -1,6 +1,7 @@
 """A coded log: the sheet of cues, and each person's story behind it."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -78,6 +79,12 @@ class Coding:
         self.sheet = Sheet.of(
             log.people, columns, vocabulary, extras=extras, phases=coder.phases, source=log.source
         )
+        reached = np.array([len(one.phases) for one in self._schedules], np.intp)[log.run_of]
+        if (reached < coder.phases).any():
+            extras = pl.DataFrame(
+                [*self.sheet.extras, pl.Series("phases", reached).cast(pl.String)]
+            )
+            self.sheet = replace(self.sheet, extras=extras, reached=reached)
         self.atoms, self.values = self.sheet.cues, self.sheet.values
         self._conduct, self._seconds, self._times = coder.conduct, coder.seconds, coder.times
 
