@@ -134,10 +134,18 @@ def test_unsatisfiable_rules_are_named_by_every_method(method, ask):
         "t = {1,...,6}\nc = {X,Y,Z}\nP(t,c!)\nP(x,X) => P(x+1,Y) v P(x+1,Z).\n1 P(x,X)\n-2 P(x,Y)",
         "t = {1,...,6}\nP(t)\n3 EXIST x P(x)\n-2 P(x)\n500 !P(1)",
         "t = {1,...,20}\nP(t)\nP(x) => P(x + 1).\n50 x < 11 => P(x)\n50 x > 10 => !P(x)",
+        "t = {1,...,40}\nH\nP(t)\n2 H <=> P(x)\n0.02 P(x)",
+        "t = {1,...,9}\nQ(t)\nP(t)\nP(x) <=> P(x + 1) <=> Q(x).\n0.7 Q(x)\n1 P(1)",
+        "t = {1,...,9}\nc = {1,...,6}\nP(t,c!)\n3 P(x,k) => P(x + 1,k)\n2 P(1,2)\n1 P(x,3)",
     ],
 )
 def test_belief_propagation_is_exact_on_trees(model, ask):
     assert ask(model, "", "P", method="bp") == pytest.approx(ask(model, "", "P"), abs=1e-5)
+
+
+def test_belief_propagation_answers_conjunctions_of_neighbours(ask):
+    problem = "t = {A,B}\nP(t)\n2 P(A) <=> P(B)\n0.5 P(x)", "", "P(A) ^ !P(B)"
+    assert ask(*problem, method="bp") == pytest.approx(ask(*problem), abs=1e-5)
 
 
 def test_belief_propagation_says_when_it_has_not_converged(ask):

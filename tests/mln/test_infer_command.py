@@ -1,4 +1,8 @@
 import json
+import os
+import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -18,6 +22,47 @@ def test_json_has_errors_and_methods(infer, tmp_path):
     exact, sampled = json.loads((tmp_path / "r.json").read_text())["results"][:2]
     assert (exact["atom"], exact["method"], exact["error"]) == ("Q", "exact", 0)
     assert sampled["method"] == "mcsat" and 0 < sampled["error"] < 0.05
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "-maxSteps 1 -numChains 1 -burnMaxSteps 0",
+        "-ms -minSteps 0 -maxSeconds 1e-9 -seed -1",
+        "-bp -maxSteps 1",
+        "-m -mwsMaxSteps 1 -tries 2 -targetWt 5",
+    ],
+)
+def test_the_smallest_efforts_still_give_a_result(words, infer, tmp_path):
+    assert infer("-r", "r.json", *words.split()).exit_code == 0
+    text = (tmp_path / "r.json").read_text()
+    assert len(json.loads(text)["results"]) == 50 and "NaN" not in text
+
+
+def test_a_terminal_shows_progress_and_ctrl_c_stops_cleanly(infer, tmp_path):
+    pty = pytest.importorskip("pty")
+    assert infer("-r", "r").exit_code == 0
+    earlier = (tmp_path / "r").read_text()
+    # The kernels are cached by now, and must load without SciPy's linear algebra.
+    script = (
+        "import signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "from musterpoint.cli.main import main\n"
+        "try: main()\nfinally: print('scipy.linalg' in sys.modules, file=sys.stderr)"
+    )
+    words = ["infer", "-i", "m.mln", "-e", "e.db", "-q", "P", "-r", "r", "-maxSteps", "1000000000"]
+    screen, terminal = pty.openpty()
+    with subprocess.Popen([sys.executable, "-c", script, *words], stderr=terminal) as process:
+        os.close(terminal)
+        shown = b""
+        while b"Sampling" not in shown:
+            shown += os.read(screen, 1000)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+    while b"Stopped" not in shown or not shown.endswith((b"True\r\n", b"False\r\n")):
+        shown += os.read(screen, 1000)
+    os.close(screen)
+    assert shown.endswith(b"\x1b[K\r\nStopped.\r\nFalse\r\n") and b"Traceback" not in shown
+    assert (tmp_path / "r").read_text() == earlier and len(list(tmp_path.iterdir())) == 3
 
 
 def test_map_prints_its_cost(infer, tmp_path):

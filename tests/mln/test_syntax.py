@@ -26,6 +26,7 @@ LIKELY = pytest.approx(1 / (1 + math.exp(-1)))
         ("1 (P(x) v Q(x)", "m.mln:7:15: expected ')' but found the end of the line"),
         ("1 P(x) & Q(x)", "m.mln:7:8: cannot read '&'"),
         ("1 P(1a)", "m.mln:7:5: cannot read '1a'"),
+        ("inf P(x)", "m.mln:7:1: expected a weight before the predicate P"),
         ("1,5 P(x)", "m.mln:7:2: write the weight with a decimal point"),
         ("1 x = y", "m.mln:7:3: no predicate gives the variable x a type"),
         ("1 N(suc(x))", "no function suc is declared; did you mean succ?"),
@@ -187,6 +188,11 @@ def test_ranges_and_queries_are_limited_in_all(ask, monkeypatch):
         ask(HEAD + "u = {1,...,7}\nw = {1,...,7}", "", "P")
     with pytest.raises(LimitError, match="the query has 7 unknown atoms"):
         ask(HEAD, "", "P,Q,N")
+
+
+def test_queried_atoms_count_towards_the_memory_budget(ask):
+    with pytest.raises(LimitError, match=r"the query has too many.*budget is 1 MB"):
+        ask("t = {1,...,100}\nF(t,t)", "", "F", memory=2**20)
 
 
 def test_queries_keep_their_order_and_come_once(ask):

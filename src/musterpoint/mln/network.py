@@ -16,7 +16,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from musterpoint.mln.arrays import Bools, Floats, Ints, connected, owners, spans, starts_of
+from musterpoint.mln.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    connected,
+    is_first,
+    owners,
+    spans,
+    starts_of,
+)
 
 ABSENT = np.iinfo(np.int32).max
 
@@ -48,6 +57,11 @@ class Network:
     @cached_property
     def literal_variable(self) -> Ints:
         return self.slot_variable.take(self.literals >> 1)
+
+    @cached_property
+    def new_part(self) -> Bools:
+        """Which literals start a *part*: a clause's run of literals on one variable."""
+        return is_first(self.literal_clause * len(self.sizes) + self.literal_variable)
 
     @property
     def hard(self) -> Bools:

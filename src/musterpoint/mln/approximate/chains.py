@@ -29,7 +29,7 @@ def counter_of(clauses: Ints, features: Ints, amounts: Floats) -> Counter:
     order = sort_order(clauses)
     first = np.flatnonzero(is_first(clauses[order]))
     parts = clauses[order[first]], np.append(first, len(order)), features[order]
-    return Counter(*(part.astype(np.uint32) for part in parts), amounts[order].astype(float))
+    return Counter._make([*(p.astype(np.uint32) for p in parts), amounts[order].astype(float)])
 
 
 NO_COUNTER = counter_of(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
@@ -86,7 +86,7 @@ class Chains:
         self._booked = self._accounts()
 
     def _accounts(self) -> Floats:
-        return np.array([chain.work[:3] for chain in self._chains], float).mean(axis=0)
+        return np.asarray(np.mean([chain.work[:3] for chain in self._chains], axis=0))
 
     def _recipe_for(self, weights: Floats, paired: Bools, linking: Bools, account: int) -> Recipe:
         network = self.network

@@ -4,22 +4,30 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# In a kernel, this makes a literal or an unsigned index an ordinary signed integer.
+if TYPE_CHECKING:
+    int64 = int
+else:
+    int64 = np.int64
 
 # Kernels allocate nothing, so they go without the reference counts that slow every call.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-class _Cache(FunctionCache):
+class _Cache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # Numba's own method first imports the whole compiler, and SciPy with it. Running needs
         # neither, and they take a third of a typical run.
-        return getattr(self, "_load_overload", super().load_overload)(sig, target_context)
+        load: Any = getattr(self, "_load_overload", super().load_overload)
+        return load(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         # A full disk costs only another compile.

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from musterpoint.mln.approximate.kernel import helper, inlined
+from musterpoint.mln.approximate.kernel import helper, inlined, int64
 from musterpoint.mln.approximate.state import (
     MOST_IN_BLOCK,
     Chain,
@@ -31,8 +31,8 @@ def sweep(graph: Graph, chain: Chain, beta: float, sums: Array) -> None:
     """Redraw each variable given the rest, adding its conditional distribution to `sums`."""
     chain.work[0] += 7 * len(sums)
     for variable in range(len(chain.taken)):
-        first, end = np.int64(graph.offsets[variable]), np.int64(graph.offsets[variable + 1])
-        old = new = np.int64(chain.taken[variable])
+        first, end = int64(graph.offsets[variable]), int64(graph.offsets[variable + 1])
+        old = new = int64(chain.taken[variable])
         if end - first == 2:
             other = 2 * first + 1 - old
             rise = beta * (chain.costs[other] - chain.costs[old])
@@ -72,12 +72,12 @@ def _mender(graph: Graph, chain: Chain, clause: int, salt: np.uint64) -> int:
     """
     best, least = -1, np.inf
     for at in range(graph.starts[clause], graph.starts[clause + 1]):
-        named = np.int64(graph.literals[at] >> 1)
+        named = int64(graph.literals[at] >> 1)
         variable = graph.owner[named]
         if chain.moved[variable]:
             continue
         old = chain.taken[variable]
-        first, end = np.int64(graph.offsets[variable]), np.int64(graph.offsets[variable + 1])
+        first, end = int64(graph.offsets[variable]), int64(graph.offsets[variable + 1])
         if graph.literals[at] & 1:
             first, end = named, named + 1
         lot = float(scramble(salt + np.uint64(variable)) >> np.uint64(44)) * 2.0**-21
@@ -99,7 +99,7 @@ def _spread(
     Old and new slots go to rows `row` and `row + 1` of the trail. Returns how many variables
     moved and the rise in cost, which is infinite if the attempt failed.
     """
-    count, rise, bars, listed = 0, 0.0, 0, np.int64(0)
+    count, rise, bars, listed = 0, 0.0, 0, int64(0)
     while slot >= 0:
         if count == most:
             bars = 1
@@ -119,7 +119,7 @@ def _spread(
             if chain.trues[clause, 0] == 0:
                 slot = _mender(graph, chain, clause, salt)
                 if slot < 0 and chain.weights[clause] == np.inf:
-                    listed = np.int64(0)
+                    listed = int64(0)
     for n in range(count):
         chain.moved[graph.owner[chain.trail[row, n]]] = False
     return count, np.inf if bars else rise
@@ -139,7 +139,7 @@ def cluster_move(graph: Graph, chain: Chain, variable: int, beta: float) -> None
     at the same variable (equivalences) or at the last one moved (implications, exchanges). That
     makes it its own inverse, so the usual acceptance rule applies.
     """
-    first = np.int64(graph.offsets[variable])
+    first = int64(graph.offsets[variable])
     size = graph.offsets[variable + 1] - first
     if size < 2:
         return
@@ -149,10 +149,10 @@ def cluster_move(graph: Graph, chain: Chain, variable: int, beta: float) -> None
     strong = np.inf if salt & np.uint64(8) and salt & np.uint64(16) else STRONG
     # A cluster of any size is tried now and then, at a mean cost logarithmic in that size.
     most = int(min(4.0 / uniform(chain), 2.0**31))
-    there, back = np.int64(0), np.int64(2)
+    there, back = int64(0), int64(2)
     count, rise = _spread(graph, chain, slot, salt, strong, most, there)
     from_last = salt & np.uint64(1)
-    origin = np.int64(chain.trail[0, count - 1 if from_last else 0])
+    origin = int64(chain.trail[0, count - 1 if from_last else 0])
     pivot = graph.owner[origin]
     odds = (
         math.exp(-beta * rise) * (size - 1) / (graph.offsets[pivot + 1] - graph.offsets[pivot] - 1)
@@ -178,12 +178,12 @@ def _grow(graph: Graph, chain: Chain, variable: int, wanted: int) -> int:
     chain.moved[variable] = True
     for _ in range(8 * wanted):
         member = block[below(chain, count)]
-        first = np.int64(graph.use_starts[2 * graph.offsets[member]])
+        first = int64(graph.use_starts[2 * graph.offsets[member]])
         uses = graph.use_starts[2 * graph.offsets[member + 1]] - first
         if count == wanted or uses == 0:
             break
         clause = graph.uses[first + below(chain, uses)]
-        first = np.int64(graph.starts[clause])
+        first = int64(graph.starts[clause])
         other = graph.owner[
             graph.literals[first + below(chain, graph.starts[clause + 1] - first)] >> 1
         ]
@@ -232,10 +232,10 @@ def block_move(graph: Graph, chain: Chain, variable: int, beta: float) -> None:
     count = _grow(graph, chain, variable, min(wanted, MOST_IN_BLOCK))
     block, trying, drawn, energies = chain.trail[0], chain.trail[1], chain.trail[2], chain.energies
     held = chain.trail[3]
-    lift, place = np.int64(1), np.int64(-1)
+    lift, place = int64(1), int64(-1)
     for n in range(count):
         held[n] = chain.taken[block[n]]
-        _shift(graph, chain, np.int64(held[n]), lift)
+        _shift(graph, chain, int64(held[n]), lift)
     depth, least, total = 0, np.inf, 0.0
     trying[0], energies[0] = graph.offsets[block[0]], 0.0
     while depth >= 0:
@@ -243,7 +243,7 @@ def block_move(graph: Graph, chain: Chain, variable: int, beta: float) -> None:
             depth -= 1
         else:
             allowance -= 1
-            energy = energies[depth] + _shift(graph, chain, np.int64(trying[depth]), place)
+            energy = energies[depth] + _shift(graph, chain, int64(trying[depth]), place)
             if energy < np.inf and depth + 1 < count:
                 depth += 1
                 trying[depth], energies[depth] = graph.offsets[block[depth]], energy
@@ -257,10 +257,10 @@ def block_move(graph: Graph, chain: Chain, variable: int, beta: float) -> None:
                     for n in range(count):
                         drawn[n] = trying[n]
         if depth >= 0:
-            _shift(graph, chain, np.int64(trying[depth]), lift)
+            _shift(graph, chain, int64(trying[depth]), lift)
             trying[depth] += 1
     for n in range(count):
-        _shift(graph, chain, np.int64(held[n]), place)
+        _shift(graph, chain, int64(held[n]), place)
     for n in range(count * (allowance >= 0)):
         if drawn[n] != chain.taken[block[n]]:
             put(graph, chain, drawn[n])

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from musterpoint.mln.approximate.kernel import helper, inlined
+from musterpoint.mln.approximate.kernel import helper, inlined, int64
 from musterpoint.mln.arrays import Array, Bools, Floats, Ints, sort_order, starts_of
 from musterpoint.mln.network import Network
 
@@ -109,7 +109,7 @@ def bits(chain: Chain) -> np.uint64:
 @inlined
 def uniform(chain: Chain) -> float:
     """Strictly between 0 and 1."""
-    return (float(np.int64(bits(chain) >> np.uint64(12))) + 0.5) * 2.0**-52
+    return (float(int64(bits(chain) >> np.uint64(12))) + 0.5) * 2.0**-52
 
 
 @inlined
@@ -231,4 +231,4 @@ def assign(graph: Graph, chain: Chain, slot: int, strong: float, listed: int) ->
 @inlined
 def put(graph: Graph, chain: Chain, slot: int) -> None:
     """`assign`, without listing broken clauses."""
-    assign(graph, chain, np.int64(slot), np.nan, np.int64(0))
+    assign(graph, chain, int64(slot), np.nan, int64(0))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from musterpoint.mln.approximate.kernel import helper, inlined, kernel
+from musterpoint.mln.approximate.kernel import helper, inlined, int64, kernel
 from musterpoint.mln.approximate.moves import block_move, cluster_move, sweep
 from musterpoint.mln.approximate.state import (
     Chain,
@@ -57,7 +57,7 @@ def _stir(recipe: Recipe, chain: Chain, beta: float, sums: Array) -> None:
     graph = recipe.graph
     before = chain.work[0]
     for _ in range(recipe.moves):
-        variable = np.int64(recipe.sticky[below(chain, len(recipe.sticky))])
+        variable = int64(recipe.sticky[below(chain, len(recipe.sticky))])
         if uniform(chain) < _BLOCK_SHARE:
             block_move(graph, chain, variable, beta)
         else:

@@ -14,7 +14,6 @@ import numpy as np
 
 from musterpoint.mln.arrays import (
     Array,
-    Bools,
     Ints,
     find,
     groups,
@@ -80,9 +79,7 @@ class Layout(NamedTuple):
 
 
 def lay_out(network: Network, level: Ints, variable: Ints, neighbour: Ints) -> Layout:
-    count, sizes = len(network.sizes), network.sizes
-    # A clause's parts are its runs of literals on one variable.
-    new_part = is_first(network.literal_clause * count + network.literal_variable)
+    count, sizes, new_part = len(network.sizes), network.sizes, network.new_part
     part_clause, part_variable = (
         network.literal_clause[new_part],
         network.literal_variable[new_part],
@@ -116,7 +113,7 @@ def lay_out(network: Network, level: Ints, variable: Ints, neighbour: Ints) -> L
     bases = starts_of(
         rows * np.array([math.prod(group.padded) for group in tables[:leaf_groups]], int)
     )
-    cell_clause, cell, cell_sign = _violating_cells(network, new_part, part_order, part_starts)
+    cell_clause, cell, cell_sign = _violating_cells(network, part_order, part_starts, WIDE)
     leaf = leaf_of[cell_clause]
     cell = bases[group_of[leaf]] + cell * rows[group_of[leaf]] + row_of[leaf]
     return Layout(tables, leaf_groups, cell_clause, cell, cell_sign)
@@ -163,17 +160,24 @@ def _link(
         )
 
 
+def false_cells(network: Network) -> tuple[Ints, Ints]:
+    """Each clause with each cell at which it is false, in a table over its variables."""
+    starts = starts_of(network.count(network.new_part))
+    return _violating_cells(network, np.arange(starts[-1]), starts, math.inf)[:2]
+
+
 def _violating_cells(
-    network: Network, new_part: Bools, part_order: Ints, part_starts: Ints
+    network: Network, part_order: Ints, part_starts: Ints, wide: float
 ) -> tuple[Ints, Ints, Ints]:
     """Each clause with each cell of its padded leaf table at which it is false, and a sign."""
+    new_part = network.new_part
     part = np.cumsum(new_part) - 1
     value = (network.literals >> 1) - network.offsets[network.literal_variable]
     size = network.sizes[network.literal_variable[new_part]]
     # A denial is false at one value, and affirmations at every value that they leave out. On a
     # wide axis that is "all but these", unless the weight is infinite and cannot be taken back.
     affirms = (network.literals & 1).astype(bool)
-    exempts = affirms & ~network.hard[network.literal_clause] & (size >= WIDE)[part]
+    exempts = affirms & ~network.hard[network.literal_clause] & (size >= wide)[part]
     lists = affirms & ~exempts
     room = np.where(lists[new_part], size, 1 + np.bincount(part[exempts], minlength=len(size)))
     room_starts = starts_of(room)
@@ -189,7 +193,7 @@ def _violating_cells(
     cell: Array = np.zeros(len(clause), np.int64)
     sign: Array = np.ones(len(clause), np.int8)
     found = [(clause[:0], cell[:0], sign[:0])]
-    parts, size = np.diff(part_starts), size + (size >= WIDE)
+    parts, size = np.diff(part_starts), size + (size >= wide)
     for axis in range(parts.max(initial=0)):
         at = part_order[part_starts[clause] + axis]
         times = choices[at]

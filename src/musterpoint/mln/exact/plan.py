@@ -14,7 +14,7 @@ from musterpoint.mln.progress import Progress, silent
 # Sampling a variable takes longer than this many cells.
 _CELLS_A_VARIABLE = 4096
 _MOST_CELLS = 1 << 27
-_CELLS_AT_ONCE = 1 << 23
+_CELLS_AT_ONCE, _LAYOUT_CELLS_A_VARIABLE = 1 << 23, 16
 _LONG_CLAUSE, _SMALL_COMPONENT, _FAN = 10, 20, 3
 _LONG_LITERALS_A_VARIABLE = 8
 
@@ -28,7 +28,7 @@ class Budget(NamedTuple):
     def of(self, variables: Ints) -> Floats:
         """The most cells for components of these sizes."""
         most = max(self.component, _MOST_CELLS)
-        return np.minimum(self.component + _CELLS_A_VARIABLE * variables, float(most))
+        return np.asarray(np.minimum(self.component + _CELLS_A_VARIABLE * variables, most), float)
 
 
 # As much as fits in the default memory budget.
@@ -64,8 +64,8 @@ class ExactPlan:
         spent = np.cumsum(np.maximum(cells - _CELLS_A_VARIABLE * counts, 0)[order])
         order = order[np.isfinite(spent) & (spent <= budget.total)]
         # Components are solved in batches, which bounds the memory that their tables take.
-        batch_of = np.full(len(cells), -1)
-        batch_of[order] = np.cumsum(cells[order]) // _CELLS_AT_ONCE
+        batch_of, room = np.full(len(cells), -1), cells + _LAYOUT_CELLS_A_VARIABLE * counts
+        batch_of[order] = np.cumsum(room[order]) // _CELLS_AT_ONCE
         self.cells = float(cells[order].sum())
         self._trees: list[tuple[Part, Tree]] = []
         for batch in dict.fromkeys(batch_of[order].tolist()):

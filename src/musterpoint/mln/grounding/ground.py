@@ -38,7 +38,7 @@ from musterpoint.mln.progress import Progress, silent
 from musterpoint.mln.syntax.formulas import Literal
 
 # Peak bytes while a network is merged, planned and sampled.
-_CLAUSE_BYTES, _LITERAL_BYTES = 100, 60
+_CLAUSE_BYTES, _LITERAL_BYTES, _WANTED_ATOM_BYTES = 100, 60, 300
 _TOO_SMALL_TO_ESTIMATE = 100_000
 
 
@@ -99,9 +99,9 @@ def ground(
     weights[[clause.hard for clause in features.clauses]] = np.inf
     chosen = np.flatnonzero(weights) if skip_unweighted else np.arange(len(weights))
     joins = list(_joins(templates_of(features.clauses, chosen.tolist(), world), world, features))
-    _check_size(joins, world, features, memory)
+    used = 0.0 if wanted is None else _WANTED_ATOM_BYTES * len(wanted)
+    _check_size(joins, world, features, used, memory)
     pieces: list[_Piece] = []
-    used = 0.0
     for done, (template, literals, join) in enumerate(joins):
         progress("Grounding", done / len(joins))
         broken = 0.0
@@ -165,11 +165,12 @@ def _check_size(
     joins: list[tuple[Template, list[Literal], Join]],
     world: World,
     features: Features,
+    for_queries: float,
     memory: float,
 ) -> None:
     """Refuse before any work if the network would not fit, naming the largest rule."""
     bounds = [(template.bound(world), len(literals)) for template, literals, _ in joins]
-    if sum(_bytes(*bound) for bound in bounds) <= memory:
+    if for_queries + sum(_bytes(*bound) for bound in bounds) <= memory:
         return
     sizes = []
     for (template, _, join), (rows, length) in zip(joins, bounds, strict=True):
@@ -180,7 +181,9 @@ def _check_size(
                     f"{work:.2g} groundings to try pass the limit of {limits.JOIN_ROWS:.2g}"
                 )
         sizes.append((_bytes(rows, length), rows, template))
-    needed = sum(size[0] for size in sizes)
+    needed = for_queries + sum(size[0] for size in sizes)
+    if needed > memory and for_queries > needed / 2:
+        raise LimitError(f"the query has too many unknown atoms: {_too_large(needed, memory)}")
     if needed > memory:
         _, rows, template = max(sizes, key=lambda size: size[0])
         with _naming(template, features):

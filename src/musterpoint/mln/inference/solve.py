@@ -56,8 +56,7 @@ def _run(method: str, network: Network, variables: Bools | Ints, **more: object)
 def _approximations(
     network: Network, left: Bools, settings: Settings
 ) -> Iterator[tuple[Approximation, Part]]:
-    chosen = settings.fallback if settings.method in (None, "exact") else settings.method
-    if chosen is not None and chosen != "exact":
+    if chosen := settings.fallback if settings.method in (None, "exact") else settings.method:
         yield chosen, network.part(left)
         return
     variables, of_clause = np.bincount(network.component), network.clause_component
@@ -90,7 +89,7 @@ def marginals(
     """Raises `Unsatisfiable` if the hard clauses cannot hold."""
     network, kept, broken = hard.propagate(whole)
     clauses = find(kept, watched)
-    values = np.append(broken[watched], np.zeros(len(slots)))
+    values: Floats = np.append(broken[watched].astype(float), np.zeros(len(slots)))
     result = Estimates(
         values, np.zeros_like(values), np.full(len(values), "exact", object), values < 0, []
     )

@@ -2,7 +2,8 @@
 
 import os
 import re
-from itertools import chain
+from collections import defaultdict
+from itertools import count
 
 import numpy as np
 
@@ -22,7 +23,9 @@ from musterpoint.mln.syntax.tokens import (
 
 _CONSTANT = rf"[ \t]*+(?:[A-Z][\w'-]*+|{STRING}|0|-?[1-9][0-9]{{0,17}}+)[ \t]*+"
 _PLAIN = rf"[ \t]*+(?:[!?]?{NAME}\({_CONSTANT}(?:,{_CONSTANT})*+\)[ \t]*+)?"
-_OTHER_LINE = re.compile(rf"\n(?!{_PLAIN}\n)([^\n]++)")
+# The commonest plain lines, which match three times faster.
+_TIGHT = r"!?[A-Za-z][A-Za-z0-9_]*+\([A-Z][A-Za-z0-9_]*+(?:,[A-Z][A-Za-z0-9_]*+)*+\)"
+_OTHER_LINE = re.compile(rf"\n(?!{_TIGHT}\n)(?!{_PLAIN}\n)([^\n]++)")
 # Words that stand for the end of a line, and between entries that share one.
 _END, _BETWEEN = ".", ";"
 _STRING_OR_COMMENT = re.compile(rf"{STRING}|{COMMENT}|/\*(?s:.*)")
@@ -42,9 +45,7 @@ def parse_evidence(model: Model, text: str, source: str = "evidence") -> Evidenc
         text = _STRING_OR_COMMENT.sub(_blank_comment, text)
     text = f"\n{text}\n"
     words = _words(_plain(model, text, source))
-    vocabulary = {
-        word: code for code, word in enumerate(dict.fromkeys(chain([_END, _BETWEEN], words)))
-    }
+    vocabulary = defaultdict(count(2).__next__, {_END: 0, _BETWEEN: 1})
     codes = np.fromiter(map(vocabulary.__getitem__, words), np.int64, len(words))
     names = tuple(vocabulary)
     breaks = np.flatnonzero(codes <= 1)

@@ -75,6 +75,8 @@ class _Reader:
             and first.text.lower() not in QUANTIFIERS
         ):
             result, name = cursor.take().text, cursor.take()
+            if name.text in self.predicates:
+                cursor.fail(f"expected a weight before the predicate {name.text}", first)
             types, marks = self.signature(cursor)
             self.declare(cursor, name, RETURNS + name.text, (result, *types), (False, *marks))
         elif self.declares_predicate(cursor):
