@@ -21,7 +21,7 @@ from musterpoint.mln.network import Network
 # Stands for an infinite weight in products, where 0 * inf would be nan.
 FORBIDDEN = 1e200
 FEW_STATES, MOST_LISTED_STATES = 256, 4096
-_CELLS_AT_ONCE = 1 << 19
+_CELLS_AT_ONCE, _LISTED_CELLS_AT_ONCE = 1 << 19, 1 << 17
 _MOST_KEPT_APART = 200
 
 
@@ -88,10 +88,13 @@ class Piece:
         count = self.state_count
         listed = count <= FEW_STATES or (count <= MOST_LISTED_STATES and count * rows < 1 << 16)
         cells = (count if listed else int(self._plan.cells)) + len(self.clauses)
-        step = max(_CELLS_AT_ONCE // cells, 1 if cells > 1 << 15 else 256)
+        room = _LISTED_CELLS_AT_ONCE if listed else _CELLS_AT_ONCE
+        step = max(room // cells, 1 if cells > 1 << 15 else 256)
         return ((slice(start, start + step), listed) for start in range(0, rows or 1, step))
 
-    def _chances(self, active: Bools, weights: Array, allowed: Bools | None) -> tuple[Array, Array]:
+    def _chances(
+        self, active: Bools, weights: Array, allowed: Bools | None, rough: bool = False
+    ) -> tuple[Array, Array]:
         """Each listed state's probability, a row a state, and the log sums."""
         finite = np.where(self.network.hard, FORBIDDEN, weights)
         scores = (self.listing.violated * -finite) @ active.T
@@ -99,22 +102,34 @@ class Piece:
             scores -= (FORBIDDEN * self.listing.slots) @ ~allowed.T
         top = scores.real.max(axis=0)
         scores -= top
+        if rough:
+            # The floor keeps clear of subnormal numbers, which are slow.
+            scores = np.maximum(scores, -40, out=scores).astype(np.float32)
         chances = np.exp(scores, out=scores)
         total = chances.sum(axis=0)
         chances *= 1 / total
         return chances, np.where(top > -FORBIDDEN / 2, top + np.log(total), -np.inf)
 
     def solve(
-        self, active: Bools, weights: Array, allowed: Bools | None = None, clauses: bool = False
+        self,
+        active: Bools,
+        weights: Array,
+        allowed: Bools | None = None,
+        clauses: bool = False,
+        rough: bool = False,
     ) -> Solution:
-        """Solve for each row of `active`, within the `allowed` slots. Results have a row each."""
+        """Solve for each row of `active`, within the `allowed` slots. Results have a row each.
+
+        With `rough`, they need be right to six places only.
+        """
         parts = []
         for rows, listed in self._chunks(len(active)):
             on, within = active[rows], None if allowed is None else allowed[rows]
             if listed:
-                chances, log_sums = self._chances(on, weights, within)
-                slots = self.listing.slots.T @ chances
-                violations = self.listing.violated.T @ chances if clauses else on.T
+                chances, log_sums = self._chances(on, weights, within, rough)
+                _, taken, violated = self.listing
+                slots = taken.T.astype(chances.dtype) @ chances
+                violations = violated.T.astype(chances.dtype) @ chances if clauses else on.T
             else:
                 bias = None if within is None else np.where(within.T, 0, -np.inf)
                 sums, slots, violations = self._plan.marginals(_gated(on, weights), bias, clauses)

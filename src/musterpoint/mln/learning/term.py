@@ -74,7 +74,7 @@ class Term:
         self._signals, self._free, self._allowed = signals, signal[firsts], allowed
         self._prepare()
 
-    def _prepare(self) -> None:
+    def _prepare(self, rough: bool = False) -> None:
         """Drop the pairs and signals that no completion uses, and set up the sums of the rest."""
         self._starts = np.flatnonzero(is_first(self._owner))
         pair, firsts = number(self._pair)
@@ -85,7 +85,7 @@ class Term:
         active = self._piece.active(self._signals)
         within = np.vstack([self._allowed, np.ones((len(active), self._allowed.shape[1]), bool)])
         settings = np.vstack([active[self._free], active])
-        self._moments, self.costly = moments_of(self._piece, self._shares, settings, within)
+        self._moments, self.costly = moments_of(self._piece, self._shares, settings, within, rough)
         self._latest = b"", np.zeros(0)
 
     @property
@@ -113,7 +113,7 @@ class Term:
         thin = copy(self)
         thin._owner, thin._pair = owner[kept], self._pair[kept]
         thin._log_chance = self._log_chance[kept] + np.log(hits[hits > 0] / expected[kept])
-        thin._prepare()
+        thin._prepare(rough=True)
         return thin
 
     def at_rates(self, rates: Floats) -> "Term":
