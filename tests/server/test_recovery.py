@@ -30,7 +30,7 @@ def test_a_log_outlives_its_server(tmp_path, inside, ending, events):
         with first.socket():
             # A terminal's Ctrl-C reaches the workers too.
             server = psutil.Process(first.process.pid)
-            for process in [server, *server.children() * (ending == "SIGINT")]:
+            for process in [*server.children() * (ending == "SIGINT"), server]:
                 process.send_signal(getattr(signal, ending))
             first.process.wait(30)
         assert "Traceback" not in first.terminal()

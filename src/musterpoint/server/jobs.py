@@ -41,7 +41,7 @@ class Lane:
             why = "the process doing this was ended, perhaps for want of memory"
             raise Refusal("limit", why) from None
         except KeyboardInterrupt:
-            # The worker's, since a terminal interrupts it too. Uvicorn handles our own.
+            # The worker's, where it cannot be kept from Ctrl-C. Uvicorn handles our own.
             raise Refusal("busy", "the server is stopping") from None
         finally:
             self._jobs -= 1

@@ -2,9 +2,12 @@
 
 import gc
 import os
+import signal
 import socket
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import uvicorn
@@ -48,7 +51,7 @@ def serve(
     except (OSError, OverflowError, UnicodeError) as error:
         why = str(getattr(error, "strerror", error)).partition(" (while")[0]
         raise InputError(f"cannot listen here: {why}", f"{host}:{port}") from None
-    with listener:
+    with listener, _sparing_workers():
         # Accepted sockets inherit this; without it, a small reply can wait 40 ms for an ACK.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         config = uvicorn.Config(
@@ -74,3 +77,22 @@ def serve(
         shown = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         ready(f"http://{f'[{shown}]' if ':' in shown else shown}:{listener.getsockname()[1]}")
         uvicorn.Server(config).run([listener])
+
+
+@contextmanager
+def _sparing_workers() -> Iterator[None]:
+    """Keep a terminal's Ctrl-C from the workers, which would each end in a traceback.
+
+    They inherit this thread's blocked signal, and a waiting thread receives it on our behalf.
+    """
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    done = threading.Event()
+    threading.Thread(target=done.wait, daemon=True).start()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        done.set()
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
