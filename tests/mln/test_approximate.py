@@ -161,6 +161,12 @@ def test_local_search_reaches_the_optimum_of_small_models():
         assert network.cost(found) == pytest.approx(best)
 
 
+def test_a_target_cost_counts_the_exact_components_too(ask):
+    model = DENSE + "\nQ\nQ.\n100 !Q\n-0.1 P(1) ^ P(2)"
+    result = ask(model, "", "P", mln.most_probable, full=True, target_cost=100.2)
+    assert result.cost == pytest.approx(100.1)
+
+
 def test_a_searched_state_is_not_called_optimal(ask):
     result = ask(DENSE + "\n-0.1 P(1) ^ P(2)", "", "P", mln.most_probable, full=True)
     assert result.values.all() and result.cost == pytest.approx(0.1)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -183,6 +184,12 @@ def best_state(
     from musterpoint.mln.approximate.search import search
 
     part = network.part(~plan.solved)
+    if settings.target_cost > 0:
+        # The target is for the whole cost, of which the search sees only a share.
+        with hard.Solver(part.network) as solver:
+            own = state[part.variables] = solver.nearest(state[part.variables])
+        elsewhere = whole.cost(state) - part.network.cost(own)
+        settings = replace(settings, target_cost=settings.target_cost - elsewhere)
     found = state[part.variables] = search(part.network, settings, settings.seconds, progress)
     runs.append(_run("search", network, ~plan.solved, chains=settings.chains))
     return state, part.network.cost(found) == 0, runs
