@@ -20,7 +20,7 @@ parser = argparse.ArgumentParser(prog="benchmarks")
 parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; default: all")
 parser.add_argument("--alchemy", type=folder, help="folder holding Alchemy's infer and learnwts")
 parser.add_argument("--corpus", type=folder, help="folder of public workloads, with runs.tsv")
-parser.add_argument("--peer-seconds", type=float, default=180, help="stop a peer after this long")
+parser.add_argument("--peer-seconds", type=float, default=480, help="stop a peer after this long")
 
 if __name__ == "__main__":
     options = parser.parse_args()
