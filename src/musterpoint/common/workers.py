@@ -77,6 +77,4 @@ def _cluster(scheduler: str) -> Iterator[Executor]:
         try:
             yield client.get_executor(pure=False)
         except KilledWorker:
-            raise InputError(
-                "one task killed several workers in turn", scheduler
-            ) from None
+            raise InputError("one task killed several workers in turn", scheduler) from None
