@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from musterpoint.mln.approximate.chains import Sampler
-from musterpoint.mln.arrays import Floats, Ints
+from musterpoint.mln.arrays import Floats, Ints, add_up
 from musterpoint.mln.learning.discriminative.draws import Source
 from musterpoint.mln.learning.discriminative.exact import ExactLikelihood
 from musterpoint.mln.learning.discriminative.networks import Weighted
@@ -85,7 +85,7 @@ class Surface:
         size = len(self.free)
         self._dense = size <= _MOST_DENSE and exact.curvature_seconds(size) <= _DENSE_SECONDS
         links = _leverage(exact.rests[0][1], self.free)
-        self._stiffness = 1 + np.bincount(links.columns, links.values**2, size)
+        self._stiffness: Floats = 1 + add_up(links.columns, links.values**2, size)
         if self._dense:
             self._stiffness = links.gram() + np.eye(size)
         self._signs = [sign for sign, _ in exact.rests]
@@ -165,7 +165,7 @@ def _low_rank_solver(rows: Floats, diagonal: Floats) -> _Solver:
     every = -(-len(rows) // _MOST_ROWS)
     rows = rows[::every] * np.sqrt(every)
     if len(rows) > len(diagonal):
-        rows = np.linalg.qr(rows, "r")
+        rows = np.asarray(np.linalg.qr(rows, mode="r"))
     scale = diagonal**-0.5
     rows *= scale
     # Through eigenvectors, since counts are so uneven that a plain inverse loses its sign.

@@ -7,7 +7,7 @@ import numpy as np
 
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError
-from musterpoint.mln.arrays import TRUE, UNKNOWN, Bools, Ints
+from musterpoint.mln.arrays import TRUE, UNKNOWN, Bools, Floats, Ints
 from musterpoint.mln.clauses.features import Features
 from musterpoint.mln.grounding.joins import Join
 from musterpoint.mln.grounding.templates import Template, atom_keys
@@ -118,7 +118,7 @@ class Count:
         rows = np.arange(true.size).reshape(true.shape)
         row_of = np.full(self.size, -1)
         row_of[members] = rows[:, -members.shape[1] :]
-        parts = [(rows[:0, 0], rows[:0, 0], np.zeros(0))]
+        parts: list[tuple[Ints, Ints, Floats]] = [(rows[:0, 0], rows[:0, 0], np.zeros(0))]
         entries = 0
         for keys, clauses, counts in flips:
             kept = np.flatnonzero(row_of[keys] >= 0)
