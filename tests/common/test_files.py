@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from musterpoint.common.errors import InputError, LimitError
-from musterpoint.common.files import check_format, read_text, write_text
+from musterpoint.common.files import check_format, read_text, replacing, write_text
 
 
 @pytest.fixture
@@ -43,6 +43,11 @@ write_text(sys.argv[1], "x" * 1000)
 """
     assert f"InputError: {earlier}: cannot write it" in python(script, earlier).stderr
     assert earlier.read_text() == "earlier" and list(earlier.parent.iterdir()) == [earlier]
+
+
+def test_errors_name_the_file_and_not_its_scratch_copy(earlier):
+    with pytest.raises(InputError, match=r"result\.txt: too large"), replacing(earlier) as scratch:
+        raise InputError("too large", str(scratch))
 
 
 def test_a_rewrite_keeps_links_and_permissions(earlier):

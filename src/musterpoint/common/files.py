@@ -73,6 +73,10 @@ def replacing(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]
             with open(scratch, "rb+") as file:
                 os.fsync(file.fileno())
             scratch.replace(target)
+        except InputError as error:
+            # A writer that was handed the scratch path must not show it to the user.
+            error.args = (str(error).replace(str(scratch), os.fspath(path)),)
+            raise
         finally:
             scratch.unlink(missing_ok=True)
     except OSError as error:
