@@ -51,6 +51,11 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     return ", ".join(names[:most]) + rest
 
 
+def counted(count: int, thing: str) -> str:
+    """As in "1 argument" and "2,000 arguments"."""
+    return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
 def printable(text: str) -> str:
     """Spell out control characters, so that users' text cannot drive a terminal."""
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)

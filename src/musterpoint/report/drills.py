@@ -1,5 +1,6 @@
 """Simulated drills, summed up for a terminal."""
 
+from musterpoint.common.errors import counted
 from musterpoint.drill.simulation.batch import GRACE_SECONDS
 from musterpoint.drill.simulation.drills import Drills
 from musterpoint.report.terminal import format_prose, format_table
@@ -34,7 +35,7 @@ def format_drills(drills: Drills) -> str:
         [show(row[key]) for key, (_, show) in _COLUMNS.items()]  # type: ignore[operator]
         for row in drills.summary().iter_rows(named=True)
     ]
-    runs = f"{drills.runs:,} simulated drill{'s' * (drills.runs > 1)}"
+    runs = counted(drills.runs, "simulated drill")
     called = site.alarms[scenario.openings[-1].alarm or ""].station
     hazard = "smoke" if all(one.smoke for one in scenario.hazards) else "a hazard"
     notes = [

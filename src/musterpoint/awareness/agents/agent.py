@@ -9,7 +9,6 @@ from typing import Any
 from musterpoint.awareness.agents.mind import mind_of
 from musterpoint.awareness.agents.perception import (
     GLANCE_SECONDS,
-    MASK,
     agent_key,
     name_key,
     perceive,
@@ -31,6 +30,7 @@ from musterpoint.awareness.repertoire import Recollection, Repertoire, Situation
 from musterpoint.awareness.site import SiteLike, load_site
 from musterpoint.common.errors import InputError
 from musterpoint.common.files import PathLike
+from musterpoint.common.hashing import MASK
 from musterpoint.common.settings import Table, read_json
 
 HISTORY = 8

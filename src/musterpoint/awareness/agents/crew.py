@@ -12,7 +12,6 @@ from musterpoint.awareness.agents.catalogue import Indices
 from musterpoint.awareness.agents.layout import layout_of
 from musterpoint.awareness.agents.members import Members
 from musterpoint.awareness.agents.mind import Mind, mind_of
-from musterpoint.awareness.agents.perception import MASK
 from musterpoint.awareness.agents.snapshot import pack, unpack, write_json
 from musterpoint.awareness.agents.stimuli import (
     ANNOUNCEMENT,
@@ -30,6 +29,7 @@ from musterpoint.awareness.site import SiteLike, load_site
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError
 from musterpoint.common.files import PathLike
+from musterpoint.common.hashing import MASK
 from musterpoint.common.settings import Table, read_json
 from musterpoint.mln import Atom
 

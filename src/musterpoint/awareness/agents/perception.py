@@ -9,13 +9,13 @@ from hashlib import blake2b
 from typing import Any
 
 from musterpoint.awareness.attention import CHANNELS, Attention
+from musterpoint.common.hashing import MASK, mix
 
 # A signal that is sent again within one glance gets the same draw, whatever the host's frame rate.
 GLANCE_SECONDS = 10.0
 # Whoever is distracted during an alarm tends to miss its announcement too. This is how often
 # each channel uses the draw of the whole phase in place of its own.
 _SHARING = (0.85, 0.85, 0.0)
-MASK = (1 << 64) - 1
 _ODD = 0x9E3779B97F4A7C15
 
 Values = Any  # a number, or an array with one for each agent
@@ -27,7 +27,7 @@ def name_key(name: str) -> int:
 
 def agent_key(name: Values, seed: Values) -> Values:
     """Combine the key of a name with a seed, both of 64 bits."""
-    return _mix(name ^ _mix((seed + _ODD) & MASK))
+    return mix(name ^ mix((seed + _ODD) & MASK))
 
 
 def figures(attention: Attention) -> tuple[tuple[float, ...], ...]:
@@ -52,9 +52,9 @@ def perceive(
     """Return (noticed, followed, delay). `opened` is the glance in which the phase began."""
     notice, notice_strained, follow, follow_strained, delay, escalation_stress, sharing = channel
     load = 1 - (1 - stress) * (1 - busy) * (1 - escalated * escalation_stress)
-    bits = _mix(((key ^ signal_key) + glance * _ODD) & MASK)
+    bits = mix(((key ^ signal_key) + glance * _ODD) & MASK)
     shared = _uniform(bits >> 48) < sharing
-    of_phase = _uniform(_mix((key + opened * _ODD) & MASK))
+    of_phase = _uniform(mix((key + opened * _ODD) & MASK))
     alertness = shared * of_phase + (1 - shared) * _uniform(bits)
     lag = _uniform(bits >> 32)
     return (
@@ -67,10 +67,3 @@ def perceive(
 
 def _uniform(bits: Values) -> Values:
     return (bits & 0xFFFF) / 0x10000
-
-
-def _mix(x: Values) -> Values:
-    """The finaliser of SplitMix64."""
-    x = ((x ^ (x >> 30)) * 0xBF58476D1CE4E5B9) & MASK
-    x = ((x ^ (x >> 27)) * 0x94D049BB133111EB) & MASK
-    return x ^ (x >> 31)

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from musterpoint.awareness.agents.layout import Layout, layout_of
 from musterpoint.awareness.agents.mind import Mind, mind_of
-from musterpoint.awareness.agents.perception import MASK
 from musterpoint.awareness.agents.thought import NONE, Memory, Thought
 from musterpoint.awareness.profile import profile_from
 from musterpoint.awareness.site import Site, site_from
 from musterpoint.common import limits
 from musterpoint.common.files import PathLike, write_text
+from musterpoint.common.hashing import MASK
 from musterpoint.common.settings import Table
 
 FORMAT = 1

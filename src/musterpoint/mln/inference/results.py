@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from musterpoint.common.errors import InputError, listing, suggestion
+from musterpoint.common.errors import InputError, counted, listing, suggestion
 from musterpoint.mln.arrays import Array, Bools, Floats
 
 _TITLES = {
@@ -31,14 +31,10 @@ class Run:
     detail: str = ""
 
     def __str__(self) -> str:
-        size = f"{_many(self.variables, 'variable')} in {_many(self.components, 'component')}"
+        size = f"{counted(self.variables, 'variable')} in {counted(self.components, 'component')}"
         return (
             f"{_TITLES.get(self.method, 'Exact')}: {size}{'; ' * bool(self.detail)}{self.detail}."
         )
-
-
-def _many(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from musterpoint.common.errors import printable
+from musterpoint.common.errors import counted, printable
 from musterpoint.mln.arrays import Floats
 from musterpoint.mln.learning.parameters import Entry
 from musterpoint.mln.syntax.model import Model
@@ -42,8 +42,8 @@ class Learnt:
             "exact": "exact conditional likelihood",
             "sampled": "sampled conditional likelihood",
         }.get(self.method, self.method)
-        count = f"{len(self.weights):,} weight{'s' * (len(self.weights) != 1)}"
-        steps = f"{self.iterations:,} iteration{'s' * (self.iterations != 1)}"
+        count = counted(len(self.weights), "weight")
+        steps = counted(self.iterations, "iteration")
         outcome = f"converged in {steps}"
         if self.unfinished:
             outcome = f"NOT converged after {steps}, as {self.unfinished}"

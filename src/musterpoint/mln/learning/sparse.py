@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from musterpoint.common.hashing import mix
 from musterpoint.mln.arrays import Array, Floats, Ints, add_up, number, sort_order, spans, starts_of
 
 _CELLS_AT_ONCE = 1 << 21
@@ -77,14 +78,11 @@ def stacked(parts: Iterable[Sparse], columns: int) -> Sparse:
 
 
 def scrambled(*columns: Array) -> Array:
-    """A 64-bit hash of each row, by SplitMix64's finaliser. Sums of these identify multisets."""
+    """A 64-bit hash of each row. Sums of these identify multisets."""
     mixed = np.zeros(len(columns[0]), np.uint64)
     for column in columns:
         mixed += column.view(np.uint64) if column.dtype == float else column.astype(np.uint64)
-        mixed += 0x9E3779B97F4A7C15
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-            mixed ^= mixed >> shift
-            mixed *= factor
+        mixed = mix(mixed + 0x9E3779B97F4A7C15)
     return mixed
 
 

@@ -7,7 +7,7 @@ from itertools import count
 
 import numpy as np
 
-from musterpoint.common.errors import InputError, Place, suggestion
+from musterpoint.common.errors import InputError, Place, counted, suggestion
 from musterpoint.common.files import PathLike, read_text
 from musterpoint.mln.arrays import FALSE, TRUE, UNKNOWN, groups
 from musterpoint.mln.syntax.evidence import Evidence, Facts
@@ -144,7 +144,5 @@ def _constants(cursor: Cursor, arity: int) -> tuple[str, ...]:
         if not cursor.accept(")"):
             cursor.expected("',' or ')'")
     if len(args) != arity:
-        cursor.fail(
-            f"{head.text} takes {arity} argument{'s' * (arity != 1)}, not {len(args)}", head
-        )
+        cursor.fail(f"{head.text} takes {counted(arity, 'argument')}, not {len(args)}", head)
     return tuple(args)

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator, Mapping
 
 from musterpoint.common import limits
-from musterpoint.common.errors import LimitError, suggestion
+from musterpoint.common.errors import LimitError, counted, suggestion
 from musterpoint.mln.syntax.formulas import (
     ARITHMETIC,
     BUILTIN_FUNCTIONS,
@@ -228,7 +228,7 @@ class FormulaParser:
             if not cursor.accept(")"):
                 cursor.expected("',' or ')'")
         if len(found) != len(types):
-            wanted = f"{len(types)} argument{'s' * (len(types) != 1)}"
+            wanted = counted(len(types), "argument")
             cursor.fail(f"{head.text} takes {wanted}, not {len(found)}", head)
         for (token, term), kind in zip(found, types, strict=True):
             if kind:
