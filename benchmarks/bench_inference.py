@@ -16,9 +16,9 @@ from benchmarks.people import QUERIES, write_people
 from musterpoint import mln
 from musterpoint.cli.alchemy import parse_flags
 from musterpoint.cli.infer import FLAGS
+from musterpoint.common.progress import silent
 from musterpoint.mln.inference import solve
 from musterpoint.mln.inference.problem import pose
-from musterpoint.mln.progress import silent
 
 SLOW_SECONDS = 10
 REFERENCE = ["-maxSteps", 10_000, "-numChains", 16, "-burnMaxSteps", 1000, "-seed", 1]

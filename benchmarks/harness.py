@@ -35,6 +35,7 @@ class Run:
     megabytes: float
     stopped: bool
     output: str
+    failed: bool = False
 
     def __str__(self) -> str:
         return f"{'over ' * self.stopped}{self.seconds:.2f} s, {self.megabytes:.0f} MB"
@@ -45,6 +46,7 @@ def run(
     cwd: Path | None = None,
     limit: float = 3600,
     env: dict[str, str] | None = None,
+    check: bool = True,
 ) -> Run:
     """Time one process, stopping it after `limit` seconds."""
     with tempfile.TemporaryFile("w+", errors="replace") as log:
@@ -62,9 +64,9 @@ def run(
             seconds, megabytes = map(float, usage.read().split())
         log.seek(0)
         output = log.read()
-    if done.returncode and seconds < limit:
+    if check and done.returncode and seconds < limit:
         raise RuntimeError(f"{command} failed:\n{output[-2000:]}")
-    return Run(seconds, megabytes, seconds >= limit, output)
+    return Run(seconds, megabytes, seconds >= limit, output, done.returncode != 0)
 
 
 def ours(*arguments: object, cwd: Path | None = None, repeats: int = 3) -> Run:

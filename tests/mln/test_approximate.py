@@ -7,12 +7,12 @@ import pytest
 
 from musterpoint import mln
 from musterpoint.common.errors import InputError
+from musterpoint.common.progress import silent
 from musterpoint.mln.approximate import chains as chains_module
 from musterpoint.mln.approximate.chains import Chains, counter_of
 from musterpoint.mln.approximate.search import search
 from musterpoint.mln.exact.plan import ExactPlan
 from musterpoint.mln.inference.problem import pose
-from musterpoint.mln.progress import silent
 from tests.mln.reference import Example
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*the evidence breaks")

@@ -6,6 +6,7 @@ import math
 import numpy as np
 import pytest
 
+from musterpoint.common.progress import silent
 from musterpoint.mln import Atom, Database, Evidence, parse_model
 from musterpoint.mln.exact.plan import Budget
 from musterpoint.mln.learning.databases import worlds_of
@@ -14,7 +15,6 @@ from musterpoint.mln.learning.discriminative.networks import conditional
 from musterpoint.mln.learning.generative import flips
 from musterpoint.mln.learning.generative.pseudo import pseudo_likelihood
 from musterpoint.mln.learning.parameters import Parameters
-from musterpoint.mln.progress import silent
 
 pytestmark = pytest.mark.filterwarnings("ignore::musterpoint.common.errors.InputWarning")
 

@@ -1,18 +1,12 @@
 """Alchemy's command-line conventions, shared by `infer` and `learnwts`."""
 
 import math
-import sys
-import threading
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from shutil import get_terminal_size
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import click
 
 from musterpoint.common.errors import InputError, suggestion
-from musterpoint.mln.progress import Progress, silent
 
 _YES, _NO = ("true", "1", "yes", "on"), ("false", "0", "no", "off")
 
@@ -103,32 +97,3 @@ def require(values: Mapping[str, Any], flags: Mapping[str, Flag], *needed: str) 
 
 def note(message: str) -> None:
     click.echo(f"Note: {message}", err=True)
-
-
-@contextmanager
-def terminal_progress() -> Iterator[Progress]:
-    """One line on a terminal, rewritten as the work goes on and cleared at its end."""
-    if not sys.stderr.isatty():
-        yield silent
-        return
-    began, line, finished = time.monotonic(), "", threading.Event()
-
-    def show(stage: str, done: float | None) -> None:
-        nonlocal line
-        line = stage if done is None else f"{stage} {done:.0%}"
-
-    def draw() -> None:
-        while not finished.wait(0.2):
-            text = f"{line} ({time.monotonic() - began:.0f} s)"
-            # The cursor goes back to the start, so that a warning overwrites the line.
-            click.echo(f"\x1b[K{text[: get_terminal_size().columns - 1]}\r", nl=False, err=True)
-
-    # A thread of its own keeps the clock going through stages that report nothing.
-    drawer = threading.Thread(target=draw, daemon=True)
-    drawer.start()
-    try:
-        yield show
-    finally:
-        finished.set()
-        drawer.join()
-        click.echo("\x1b[K", nl=False, err=True)

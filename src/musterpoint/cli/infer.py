@@ -13,8 +13,8 @@ from musterpoint.cli.alchemy import (
     parse_flags,
     refused,
     require,
-    terminal_progress,
 )
+from musterpoint.cli.progress import terminal_progress
 from musterpoint.common.errors import InputError, printable
 from musterpoint.common.files import check_output, read_text, write_text
 

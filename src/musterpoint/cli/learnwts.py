@@ -15,9 +15,9 @@ from musterpoint.cli.alchemy import (
     parse_flags,
     refused,
     require,
-    terminal_progress,
 )
 from musterpoint.cli.infer import METHOD_FLAGS, settings_of
+from musterpoint.cli.progress import terminal_progress
 from musterpoint.common.errors import InputError, printable, warn
 from musterpoint.common.files import check_output, read_text, write_text
 

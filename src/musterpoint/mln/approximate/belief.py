@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from musterpoint.common.progress import Progress
 from musterpoint.mln.approximate.factors import DAMPING, Factors, log_add, update_tables
 from musterpoint.mln.approximate.kernel import inlined, kernel
 from musterpoint.mln.arrays import Array, Floats
 from musterpoint.mln.hard import check
 from musterpoint.mln.network import Network
-from musterpoint.mln.progress import Progress
 from musterpoint.mln.settings import Settings
 
 _MOST_ITERATIONS = 1000

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from musterpoint.common.progress import Progress
 from musterpoint.mln.approximate.chains import Chains, Sampler, counter_of
 from musterpoint.mln.arrays import Bools, Floats, Ints
 from musterpoint.mln.network import Network
-from musterpoint.mln.progress import Progress
 from musterpoint.mln.settings import Settings
 
 _BATCHES = 4

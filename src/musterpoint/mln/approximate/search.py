@@ -5,10 +5,10 @@ import time
 import numpy as np
 
 from musterpoint.common import limits
+from musterpoint.common.progress import Progress
 from musterpoint.mln.approximate.chains import Chains, counter_of
 from musterpoint.mln.arrays import Floats, Ints
 from musterpoint.mln.network import Network
-from musterpoint.mln.progress import Progress
 from musterpoint.mln.settings import Settings
 
 _LEAST_STEPS, _MOST_STEPS, _WORK = 200, 2_000, 1e8

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from musterpoint.common.progress import Progress, silent
 from musterpoint.mln.arrays import Array, Bools, Floats, Ints, add_up, owners, spans, starts_of
 from musterpoint.mln.exact.elimination import eliminate, too_dense
 from musterpoint.mln.exact.tree import Solution, Tree
 from musterpoint.mln.network import Network, Part
-from musterpoint.mln.progress import Progress, silent
 
 # Sampling a variable takes longer than this many cells.
 _CELLS_A_VARIABLE = 4096

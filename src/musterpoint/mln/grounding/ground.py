@@ -9,6 +9,7 @@ import numpy as np
 
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError, listing, warn
+from musterpoint.common.progress import Progress, silent
 from musterpoint.mln.arrays import (
     UNKNOWN,
     Array,
@@ -34,7 +35,6 @@ from musterpoint.mln.grounding.templates import (
 )
 from musterpoint.mln.grounding.world import World
 from musterpoint.mln.network import ABSENT, Network, tidy
-from musterpoint.mln.progress import Progress, silent
 from musterpoint.mln.syntax.formulas import Literal
 
 # Peak bytes while a network is merged, planned and sampled.

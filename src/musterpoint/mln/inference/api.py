@@ -5,10 +5,10 @@ from collections.abc import Collection
 import numpy as np
 
 from musterpoint.common.errors import InputError
+from musterpoint.common.progress import Progress, silent
 from musterpoint.mln.inference import solve
 from musterpoint.mln.inference.problem import Queries, pose
 from musterpoint.mln.inference.results import BestState, Marginals
-from musterpoint.mln.progress import Progress, silent
 from musterpoint.mln.settings import Settings
 from musterpoint.mln.syntax.evidence import Evidence
 from musterpoint.mln.syntax.model import Model

@@ -9,6 +9,7 @@ import numpy as np
 
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError, Place
+from musterpoint.common.progress import Progress, silent
 from musterpoint.mln.arrays import FALSE, TRUE, UNKNOWN, Bools, Ints, by_length, find, starts_of
 from musterpoint.mln.clauses.features import expand, features_of
 from musterpoint.mln.grounding.ground import Grounding, ground
@@ -17,7 +18,6 @@ from musterpoint.mln.grounding.templates import atom_keys, matching
 from musterpoint.mln.grounding.world import World, check_atoms
 from musterpoint.mln.hard import Unsatisfiable
 from musterpoint.mln.network import ABSENT, Network, tidy
-from musterpoint.mln.progress import Progress, silent
 from musterpoint.mln.syntax.evidence import Evidence
 from musterpoint.mln.syntax.formulas import Atom, Literal, Var
 from musterpoint.mln.syntax.model import Model

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from musterpoint.common.errors import LimitError
+from musterpoint.common.progress import Progress
 from musterpoint.mln import hard
 from musterpoint.mln.arrays import Array, Bools, Floats, Ints, distinct, find
 from musterpoint.mln.exact.plan import ALL_MEMORY, ExactPlan
 from musterpoint.mln.inference.results import Run
 from musterpoint.mln.network import Network, Part
-from musterpoint.mln.progress import Progress
 from musterpoint.mln.settings import Approximation, Settings
 
 # MC-SAT pays for a pass over all clauses a step. That is worth it only in modest, sparse networks

@@ -10,6 +10,7 @@ import numpy as np
 
 from musterpoint.common.errors import InputError, InputWarning
 from musterpoint.common.files import PathLike
+from musterpoint.common.progress import Progress, silent
 from musterpoint.mln.arrays import FALSE, UNKNOWN, Ints, distinct
 from musterpoint.mln.clauses.cnf import Constants
 from musterpoint.mln.clauses.features import Features
@@ -17,7 +18,6 @@ from musterpoint.mln.grounding.conflicts import conflict
 from musterpoint.mln.grounding.ground import Grounding, ground
 from musterpoint.mln.grounding.world import Truth, World, check_atoms, domains_of
 from musterpoint.mln.hard import Solver, Unsatisfiable
-from musterpoint.mln.progress import Progress, silent
 from musterpoint.mln.syntax.evidence import Evidence
 from musterpoint.mln.syntax.evidence_file import read_evidence
 from musterpoint.mln.syntax.model import Model

@@ -10,6 +10,7 @@ import numpy as np
 
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError, listing, warn
+from musterpoint.common.progress import Progress, silent
 from musterpoint.mln.arrays import FALSE
 from musterpoint.mln.exact.plan import ALL_MEMORY, Budget
 from musterpoint.mln.grounding.world import World
@@ -21,7 +22,6 @@ from musterpoint.mln.learning.learnt import Learnt
 from musterpoint.mln.learning.newton import Prior
 from musterpoint.mln.learning.optimiser import Optimum, Stops, optimise
 from musterpoint.mln.learning.parameters import Linked, Parameters
-from musterpoint.mln.progress import Progress, silent
 from musterpoint.mln.settings import Settings
 from musterpoint.mln.syntax.evidence import Evidence
 from musterpoint.mln.syntax.model import Model

@@ -9,9 +9,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from musterpoint.common.progress import Progress, silent
 from musterpoint.mln.arrays import Bools, Floats, Ints
 from musterpoint.mln.learning.newton import Fit, Prior, Slope, maximise, uphill_inverse
-from musterpoint.mln.progress import Progress, silent
 
 # Estimated seconds for one matrix of second derivatives: to have one a step, or one at all.
 _CHEAP, _AFFORDABLE = 0.1, 5.0

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from musterpoint.common.progress import Progress
 from musterpoint.mln.arrays import (
     FALSE,
     TRUE,
@@ -27,7 +28,6 @@ from musterpoint.mln.learning.generative.choices import Choices, hinges
 from musterpoint.mln.learning.parameters import Linked
 from musterpoint.mln.learning.sparse import Sparse, hash_sums, scrambled, stacked
 from musterpoint.mln.network import Network, joined
-from musterpoint.mln.progress import Progress
 
 
 class Weighted(NamedTuple):

@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from musterpoint.common.errors import warn
+from musterpoint.common.progress import Progress
 from musterpoint.mln.approximate.chains import Sampler
 from musterpoint.mln.arrays import Floats
 from musterpoint.mln.learning.discriminative.exact import ExactLikelihood
 from musterpoint.mln.learning.discriminative.surface import Estimate, Surface
 from musterpoint.mln.learning.newton import Prior
 from musterpoint.mln.learning.optimiser import Optimum, OutOfTime, Stops
-from musterpoint.mln.progress import Progress
 
 # An iteration's work, in visits to literals, and its steps a chain: at first and at most.
 _FIRST_WORK, _FIRST_STEPS = 1e8, (16, 1 << 11)

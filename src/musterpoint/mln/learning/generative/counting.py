@@ -7,6 +7,7 @@ import numpy as np
 
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError
+from musterpoint.common.progress import Progress
 from musterpoint.mln.arrays import TRUE, UNKNOWN, Bools, Floats, Ints
 from musterpoint.mln.clauses.features import Features
 from musterpoint.mln.grounding.joins import Join
@@ -17,7 +18,6 @@ from musterpoint.mln.learning.generative.choices import Choices, hinges
 from musterpoint.mln.learning.generative.flips import Flips, doubts_of, is_countable, terms_of
 from musterpoint.mln.learning.parameters import Linked
 from musterpoint.mln.learning.sparse import Sparse, scrambled
-from musterpoint.mln.progress import Progress
 from musterpoint.mln.syntax.model import Predicate
 
 _KEPT_ROWS = 10_000_000

@@ -4,12 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from musterpoint.common.errors import warn
+from musterpoint.common.progress import Progress
 from musterpoint.mln.grounding.templates import templates_of
 from musterpoint.mln.grounding.world import World
 from musterpoint.mln.learning.generative.choices import Choices
 from musterpoint.mln.learning.generative.counting import Count
 from musterpoint.mln.learning.parameters import Linked
-from musterpoint.mln.progress import Progress
 
 
 def pseudo_likelihood(
