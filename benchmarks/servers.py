@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-import httpx
+import httpx2
 from websockets.sync.client import ClientConnection, connect
 
 from benchmarks.harness import MUSTERPOINT
@@ -20,7 +20,7 @@ class Server:
     url: str
     logs: Path
     process: subprocess.Popen[str]
-    http: httpx.Client
+    http: httpx2.Client
     headers: dict[str, str]
     errors: IO[str]
 
@@ -55,7 +55,7 @@ def running(logs: Path, *options: object, token: str = "") -> Iterator[Server]:
             url = process.stdout.readline().rpartition(" ")[2].strip().rstrip("/")
             if not url:
                 raise RuntimeError(f"the server did not start:\n{Path(errors.name).read_text()}")
-            with httpx.Client(base_url=url, headers=headers, timeout=130, trust_env=False) as http:
+            with httpx2.Client(base_url=url, headers=headers, timeout=130, trust_env=False) as http:
                 yield Server(url, logs, process, http, headers, errors)
         finally:
             process.terminate()
