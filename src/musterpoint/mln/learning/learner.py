@@ -20,7 +20,7 @@ from musterpoint.mln.learning.discriminative.networks import conditional
 from musterpoint.mln.learning.generative.pseudo import pseudo_likelihood
 from musterpoint.mln.learning.learnt import Learnt
 from musterpoint.mln.learning.newton import Prior
-from musterpoint.mln.learning.optimiser import Optimum, Stops, optimise
+from musterpoint.mln.learning.optimiser import Optimum, Search, Stops
 from musterpoint.mln.learning.parameters import Linked, Parameters
 from musterpoint.mln.settings import Settings
 from musterpoint.mln.syntax.evidence import Evidence
@@ -113,7 +113,7 @@ def learn_weights(
     if how.generative:
         choices = pseudo_likelihood(linked, names, how.average_predicates, how.memory, progress)
         _check_used(bool(choices.used.any()), names)
-        optimum = optimise(choices, prior, prior.mean, stops, progress, with_errors=False)
+        optimum = Search(choices, prior, prior.mean, stops, progress).run(with_errors=False)
     else:
         method, optimum = _discriminative(linked, names, prior, how, stops, progress)
     weights, errors, objective, iterations, unfinished = optimum
@@ -188,7 +188,7 @@ def _discriminative(
         jitter = np.random.default_rng(seed).normal(0, _JITTER, len(start))
         start = start + jitter * np.minimum(prior.deviation, 1)
     if not exact.rests:
-        return "exact", optimise(exact, prior, start, stops, progress, True, problem.free.at_labels)
+        return "exact", Search(exact, prior, start, stops, progress).run(True, problem.free.at_labels)
     if not (exact.used & (prior.deviation > 0)).any():
         return "exact", Optimum(prior.mean, prior.deviation, None, 0, None)
     if how.method == "exact":

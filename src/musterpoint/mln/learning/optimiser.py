@@ -1,8 +1,7 @@
-"""Finds the most probable weights: by Newton's method where curvature is cheap, else by L-BFGS."""
+"""Chooses how to climb an objective, by what its curvature costs, and when to stop."""
 
 import math
 import time
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple, Protocol
@@ -11,15 +10,17 @@ import numpy as np
 
 from musterpoint.common.progress import Progress, silent
 from musterpoint.mln.arrays import Bools, Floats, Ints
-from musterpoint.mln.learning.newton import Fit, Prior, Slope, maximise, uphill_inverse
+from musterpoint.mln.learning.newton import TOLERANCE, Ascent, Prior, Slope
 
 # Estimated seconds for one matrix of second derivatives: to have one a step, or one at all.
 _CHEAP, _AFFORDABLE = 0.1, 5.0
+_SECONDS_A_CUBE = 1e-9
 _MOST_DENSE, _MOST_GUIDED = 1500, 300
-_NEWTON_STEPS = 40
+_NEWTON_STEPS, _ROUGH_STEPS = 40, 10
 _STEPS_AN_ITERATION = 50
-_MEMORY = 30
-_TOLERANCE = 1e-10
+_STEPS_A_GUESS = 4
+# This close to the optimum, the curvature has all but stopped changing.
+_NEAR = 1e-5
 
 
 class Point(NamedTuple):
@@ -46,11 +47,19 @@ class Objective(Protocol):
         """An estimate from sizes alone, so that the method never depends on the machine."""
 
 
+class OutOfTime(Exception):
+    pass
+
+
 class Stops(NamedTuple):
     """The most iterations, and the last moment on the `time.monotonic` clock."""
 
     iterations: int
     deadline: float = math.inf
+
+    def check_time(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise OutOfTime
 
     def reason(self, iterations: int) -> str | None:
         if time.monotonic() > self.deadline:
@@ -68,155 +77,117 @@ class Optimum(NamedTuple):
     unfinished: str | None
 
 
-class OutOfTime(Exception):
-    pass
+def filled(whole: Floats, free: Ints, values: Floats) -> Floats:
+    """A copy of `whole` with these values at the `free` places."""
+    whole = whole.copy()
+    whole[free] = values
+    return whole
 
 
-class _Posterior:
-    """The objective over the free weights alone. Keeps the best weights that it has seen."""
+class Search:
+    """Climbs over the weights that the objective depends on and the prior lets move."""
 
     def __init__(
-        self, objective: Objective, prior: Prior, start: Floats, stops: Stops, progress: Progress
+        self,
+        objective: Objective,
+        prior: Prior,
+        start: Floats,
+        stops: Stops,
+        progress: Progress = silent,
     ) -> None:
-        self.free = np.flatnonzero(objective.used & (prior.deviation > 0))
-        self.prior = Prior(prior.mean[self.free], prior.deviation[self.free])
-        self.precision = self.prior.deviation**-2.0
-        self.best, self.value = start[self.free], -math.inf
-        self.iterations = 0
-        self._objective, self._means = objective, prior.mean
-        self._deadline, self._progress = stops.deadline, progress
+        self._objective, self._prior = objective, prior
+        self._stops, self._progress = stops, progress
+        self._free = free = np.flatnonzero(objective.used & (prior.deviation > 0))
+        self._newton_steps = 0
+        self._point: Point | None = None
+        own = Prior(prior.mean[free], prior.deviation[free])
+        self._ascent = Ascent(self._slope, own, start[free])
 
-    def whole(self, weights: Floats) -> Floats:
-        whole = self._means.copy()
-        whole[self.free] = weights
-        return whole
+    def run(self, with_errors: bool, likeness: Callable[[], Objective] | None = None) -> Optimum:
+        """A cheap `likeness` of a costly objective gives L-BFGS its start and its guess."""
+        converged, covariance = False, None
+        with suppress(OutOfTime):
+            converged, covariance = self._climb(with_errors, likeness)
+        errors = None
+        if with_errors and covariance is not None:
+            errors = filled(self._prior.deviation, self._free, np.sqrt(np.diag(covariance)))
+        reason = self._stops.reason(self._iterations) or "no step made progress"
+        unfinished = None if converged else reason
+        return Optimum(self._weights, errors, self._ascent.objective, self._iterations, unfinished)
 
-    def at(self, weights: Floats) -> tuple[float, Floats, Point]:
-        if time.monotonic() > self._deadline and self.value > -math.inf:
-            raise OutOfTime
-        point = self._objective.at(self.whole(weights))
-        pull = self.precision * (weights - self.prior.mean)
-        value = point.value - 0.5 * float(pull @ (weights - self.prior.mean))
-        if value >= self.value:
-            self.best, self.value = weights, value
-            self._progress(f"Fitting; the objective is {value:.8g}", None)
-        return value, point.gradient[self.free] - pull, point
+    def _climb(
+        self, with_errors: bool, likeness: Callable[[], Objective] | None
+    ) -> tuple[bool, Floats | None]:
+        """Whether the optimum was reached, and the covariance there if it was worked out."""
+        ascent, size = self._ascent, len(self._free)
+        seconds = self._objective.curvature_seconds(size) + _SECONDS_A_CUBE * size**3
+        guess = self._diagonal_guess
+        if seconds <= _CHEAP:
+            converged = self._newton()
+            if converged or self._stops.reason(self._iterations):
+                return converged, ascent.covariance()
+        elif likeness and size <= _MOST_GUIDED:
+            guide = likeness()
+            if guide.curvature_seconds(size) < _AFFORDABLE / 10:
+                guess = self._follow(guide)
+        affordable = seconds <= _AFFORDABLE and size <= _MOST_DENSE
+        if not (affordable and with_errors):
+            return self._lbfgs(guess) or (affordable and self._newton()), None
+        # The curvature that gives the errors also takes the last steps.
+        self._lbfgs(guess, _NEAR)
+        covariance = ascent.inverse()
+        return self._lbfgs(lambda: covariance), covariance
 
-    def slope(self, weights: Floats) -> Slope:
-        point = self.at(weights)[2]
+    @property
+    def _weights(self) -> Floats:
+        return filled(self._prior.mean, self._free, self._ascent.weights)
+
+    @property
+    def _iterations(self) -> int:
+        lbfgs_steps = self._ascent.steps - self._newton_steps
+        return self._newton_steps + math.ceil(lbfgs_steps / _STEPS_AN_ITERATION)
+
+    def _newton(self) -> bool:
+        before = self._ascent.steps
+        try:
+            left = self._stops.iterations - self._iterations
+            return self._ascent.newton(min(_NEWTON_STEPS, left))
+        finally:
+            self._newton_steps += self._ascent.steps - before
+
+    def _lbfgs(self, guess: Callable[[], Floats], tolerance: float = TOLERANCE) -> bool:
+        allowed = (self._stops.iterations - self._newton_steps) * _STEPS_AN_ITERATION
+        taken = self._ascent.steps - self._newton_steps
+        return self._ascent.lbfgs(guess, allowed - taken, tolerance)
+
+    def _slope(self, weights: Floats) -> Slope:
+        if self._point is not None:
+            self._stops.check_time()
+            self._progress(f"Fitting; the objective is {self._ascent.objective:.8g}", None)
+        point = self._point = self._objective.at(filled(self._prior.mean, self._free, weights))
 
         def curvature() -> Floats:
             self._progress("Finding the curvature", None)
-            return point.curvature(self.free)
+            return point.curvature(self._free)
 
-        return Slope(point.value, point.gradient[self.free], curvature)
+        return Slope(point.value, point.gradient[self._free], curvature)
 
+    def _diagonal_guess(self) -> Floats:
+        assert self._point is not None
+        return 1 / (self._point.diagonal()[self._free] + self._ascent.precision + 1e-12)
 
-def optimise(
-    objective: Objective,
-    prior: Prior,
-    start: Floats,
-    stops: Stops,
-    progress: Progress,
-    with_errors: bool,
-    likeness: Callable[[], Objective] | None = None,
-) -> Optimum:
-    """A cheap `likeness` of a costly objective gives L-BFGS its start and its preconditioner."""
-    posterior = _Posterior(objective, prior, start, stops, progress)
-    size = len(posterior.free)
-    seconds = objective.curvature_seconds(size) + 1e-9 * size**3
-    converged, fit = False, None
-    with suppress(OutOfTime):
-        if seconds <= _CHEAP:
-            fit = _newton(posterior, stops.iterations)
-            converged = fit.converged
-        if not converged and posterior.iterations < stops.iterations:
-            fit, guide = None, None
-            if likeness and seconds > _CHEAP and size <= _MOST_GUIDED:
-                guide = likeness()
-            if guide is not None and guide.curvature_seconds(size) < _AFFORDABLE / 10:
-                rough = optimise(guide, prior, start, stops._replace(iterations=10), silent, False)
-                for weights in (start, rough.weights):
-                    posterior.at(weights[posterior.free])
-            else:
-                guide = None
-            converged = _quasi_newton(posterior, guide, stops.iterations)
-            if seconds <= _AFFORDABLE and size <= _MOST_DENSE and (with_errors or not converged):
-                fit = _newton(posterior, stops.iterations)
-                converged = fit.converged
-    errors = None
-    if fit is not None and with_errors:
-        errors = prior.deviation.copy()
-        errors[posterior.free] = fit.errors
-    iterations = posterior.iterations
-    reason = None if converged else stops.reason(iterations) or "no step made progress"
-    return Optimum(posterior.whole(posterior.best), errors, posterior.value, iterations, reason)
+    def _follow(self, guide: Objective) -> Callable[[], Floats]:
+        """Move to the guide's optimum if that is better, and guess by the guide's curvature."""
+        ascent, stops = self._ascent, self._stops._replace(iterations=_ROUGH_STEPS)
+        rough = Search(guide, self._prior, self._weights, stops).run(with_errors=False)
+        ascent.attempt(rough.weights[self._free])
+        inverse, due = np.zeros(0), 0
 
+        def guess() -> Floats:
+            nonlocal inverse, due
+            if ascent.steps >= due:
+                inverse = ascent.inverse(guide.at(self._weights).curvature(self._free))
+                due = ascent.steps + _STEPS_A_GUESS
+            return inverse
 
-def _newton(posterior: _Posterior, most: int) -> Fit:
-    most = min(_NEWTON_STEPS, most - posterior.iterations)
-    fit = maximise(posterior.slope, posterior.prior, posterior.best, most)
-    posterior.iterations += fit.iterations
-    return fit
-
-
-def _quasi_newton(posterior: _Posterior, guide: Objective | None, most: int) -> bool:
-    """L-BFGS around the guide's curvature or else the diagonal, as counts differ vastly in size.
-
-    SciPy's takes no such preconditioner. Returns whether it converged.
-    """
-    weights = posterior.best
-    value, gradient, point = posterior.at(weights)
-    history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
-    reach, before = 1.0, posterior.iterations
-    for steps in range(1, (most - before) * _STEPS_AN_ITERATION + 1):
-        posterior.iterations = before + math.ceil(steps / _STEPS_AN_ITERATION)
-        if guide is None:
-            spread = 1 / (point.diagonal()[posterior.free] + posterior.precision + 1e-12)
-        elif steps % 4 == 1:
-            curvature = guide.at(posterior.whole(weights)).curvature(posterior.free)
-            spread = uphill_inverse(curvature + np.diag(posterior.precision + 1e-12))
-        step = _direction(gradient, spread, history)
-        gain = float(gradient @ step)
-        if max(gain, float(gradient @ _times(spread, gradient))) <= _TOLERANCE + 1e-14 * abs(value):
-            return True
-        longest = float(np.abs(step).max())
-        length = min(1.0, reach / longest)
-        for _ in range(40):
-            trial = weights + length * step
-            found, slope, there = posterior.at(trial)
-            if found > value + 1e-4 * length * gain:
-                break
-            length /= 3
-        else:
-            if not history:
-                # Rounding hides any further gain.
-                return gain <= 1e-8 * (1 + abs(value))
-            history.clear()
-            continue
-        reach = max(1.0, 2 * length * longest)
-        moved, turned = trial - weights, gradient - slope
-        if (bend := float(moved @ turned)) > 1e-10 * length * gain:
-            history.append((moved, turned, bend))
-        weights, value, gradient, point = trial, found, slope, there
-    return False
-
-
-def _times(spread: Floats, vector: Floats) -> Floats:
-    return spread @ vector if spread.ndim == 2 else spread * vector
-
-
-def _direction(
-    gradient: Floats, spread: Floats, history: deque[tuple[Floats, Floats, float]]
-) -> Floats:
-    step, factors = gradient.copy(), []
-    for moved, turned, bend in reversed(history):
-        factors.append(moved @ step / bend)
-        step -= factors[-1] * turned
-    step = _times(spread, step)
-    if history:
-        _, turned, bend = history[-1]
-        step *= bend / (turned @ _times(spread, turned))
-    for (moved, turned, bend), factor in zip(history, reversed(factors), strict=True):
-        step += (factor - turned @ step / bend) * moved
-    return step
+        return guess

@@ -1,14 +1,21 @@
 """The exact part of the conditional likelihood, with equal components solved once."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 import numpy as np
 
+from musterpoint.common.workers import core_count
 from musterpoint.mln.arrays import Bools, Floats, Ints
 from musterpoint.mln.exact.plan import ALL_MEMORY, Budget, ExactPlan
 from musterpoint.mln.learning.discriminative.networks import Conditional, Weighted
 from musterpoint.mln.learning.moments import COMPLEX_STEP
 from musterpoint.mln.learning.optimiser import Point
 
-_CELLS_AT_ONCE = 1 << 20
+_CELLS_AT_ONCE, _MOST_DIRECTIONS = 1 << 20, 200
+# Each thread holds tables of its own.
+_MOST_THREADS = 4
+_SECONDS_A_CELL = 6e-8
 
 
 class _Sums:
@@ -47,18 +54,27 @@ class _Sums:
             squares = counts._replace(values=counts.values * self._own.links.values)
             return squares.times(np.abs(chances * (1 - chances)))
 
-        def curvature(chosen: Ints) -> Floats:
-            directions, own = self._own.links.transposed, counts.take(chosen)
-            batches = int(len(chosen) * (self.cells / _CELLS_AT_ONCE + 1 / 200)) + 1
-            rows = []
-            for batch in filter(len, np.array_split(chosen, batches)):
-                steps = 1j * COMPLEX_STEP * directions.take(batch).transposed.dense()
-                changes = self._plan.marginals(weights + steps, clauses=True).violations.imag
-                rows += [own.times(change) / COMPLEX_STEP for change in changes.T.copy()]
-            return np.array(rows).reshape(len(chosen), len(chosen))
-
         value = float(self._times @ solution.log_sums[:, 0])
-        return Point(value, -counts.times(chances), diagonal, curvature)
+        return Point(value, -counts.times(chances), diagonal, partial(self._curvature, weights))
+
+    def _curvature(self, weights: Floats, chosen: Ints) -> Floats:
+        """Differentiate the gradient by a complex step along each chosen parameter."""
+        directions, counts = self._own.links.transposed, self._counts.take(chosen)
+
+        def rows(first: int) -> list[Floats]:
+            steps = directions.take(chosen[first : first + width]).transposed.dense()
+            solution = self._plan.marginals(weights + 1j * COMPLEX_STEP * steps, clauses=True)
+            changes = solution.violations.imag.T / COMPLEX_STEP
+            return [counts.times(change) for change in np.ascontiguousarray(changes)]
+
+        width = int(np.clip(_CELLS_AT_ONCE // self.cells, 1, _MOST_DIRECTIONS))
+        firsts = range(0, len(chosen), width)
+        if len(firsts) > 1:
+            with ThreadPoolExecutor(min(core_count(), _MOST_THREADS)) as pool:
+                batches = list(pool.map(rows, firsts))
+        else:
+            batches = list(map(rows, firsts))
+        return np.reshape([row for batch in batches for row in batch], (len(chosen), len(chosen)))
 
 
 class ExactLikelihood:
@@ -81,7 +97,7 @@ class ExactLikelihood:
         self.used[problem.free.links.columns] = True
 
     def curvature_seconds(self, parameters: int) -> float:
-        return 6e-8 * parameters * sum(own.cells for _, own in self._sums)
+        return _SECONDS_A_CELL * parameters * sum(own.cells for _, own in self._sums)
 
     def at(self, weights: Floats) -> Point:
         points = [(sign, own.at(weights)) for sign, own in self._sums]
