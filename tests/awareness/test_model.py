@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from musterpoint.awareness import AwarenessModel, label, load_profile, parse_profile
+from musterpoint.awareness import AwarenessModel, label, load_profile
 from musterpoint.awareness.article import article_figures, figure_scores
+from musterpoint.awareness.profile import parse_profile
 from musterpoint.mln import UNOBSERVED
 
 ALARMS = {"GPA": ("FIRE", "MESSHALL"), "PAPA": ("EVACUATE", "LIFEBOAT")}

@@ -4,17 +4,15 @@ from pathlib import Path
 import pytest
 
 from musterpoint.awareness import (
-    PROFILES,
-    SITES,
     AwarenessModel,
     Vocabulary,
     label,
     load_profile,
     load_site,
     packaged_rules,
-    parse_profile,
-    parse_site,
 )
+from musterpoint.awareness.profile import PROFILES, parse_profile
+from musterpoint.awareness.site import SITES, parse_site
 from musterpoint.common.errors import InputError, InputWarning
 
 STORED = Path(__file__).parents[1] / "stored" / "v1"
@@ -32,9 +30,10 @@ def known(model):
 
 
 @pytest.mark.parametrize("name", SITES)
-def test_a_site_survives_writing_and_pickling(name):
+def test_a_site_survives_writing_and_pickling(name, tmp_path):
     site = load_site(name)
-    assert parse_site(site.to_toml()) == site == pickle.loads(pickle.dumps(site))
+    site.save(tmp_path / "s.toml")
+    assert load_site(tmp_path / "s.toml") == site == pickle.loads(pickle.dumps(site))
 
 
 @pytest.mark.parametrize("name", PROFILES)
@@ -67,6 +66,7 @@ def test_every_built_in_profile_works_on_any_site(site, profile):
             '"Flod"',
             "alarms.bell.emergency: 'Flod' is not known here; did you mean FLOOD",
         ),
+        ('station = "deck"', "", "alarms.bell: name a station here or under emergencies.FLOOD"),
         ("station =", "staton =", "did you mean station"),
         ("[alarms.bell]", "[alarms.deck]", "already used"),
         ("[alarms.bell]", "[alarms.t1]", "kept for phases"),

@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 from click.testing import CliRunner
 
-from musterpoint.awareness import Validation, assess, explain, load_site, parse_site, train
+from musterpoint.awareness import Validation, assess, explain, load_site, train
+from musterpoint.awareness.site import parse_site
 from musterpoint.cli.main import cli
 from musterpoint.common.errors import InputError
 from musterpoint.drill import load_input, load_scenario, simulate

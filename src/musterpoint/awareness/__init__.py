@@ -18,19 +18,15 @@ if TYPE_CHECKING:
     from musterpoint.awareness.explanation import influences as influences
     from musterpoint.awareness.model import AwarenessModel as AwarenessModel
     from musterpoint.awareness.model import Weight as Weight
-    from musterpoint.awareness.profile import PROFILES as PROFILES
     from musterpoint.awareness.profile import Profile as Profile
     from musterpoint.awareness.profile import load_profile as load_profile
-    from musterpoint.awareness.profile import parse_profile as parse_profile
     from musterpoint.awareness.repertoire import Repertoire as Repertoire
     from musterpoint.awareness.repertoire import Situation as Situation
     from musterpoint.awareness.rulebook import packaged_rules as packaged_rules
     from musterpoint.awareness.sheets import Sheet as Sheet
     from musterpoint.awareness.sheets import read_sheet as read_sheet
-    from musterpoint.awareness.site import SITES as SITES
     from musterpoint.awareness.site import Site as Site
     from musterpoint.awareness.site import load_site as load_site
-    from musterpoint.awareness.site import parse_site as parse_site
     from musterpoint.awareness.training import Training as Training
     from musterpoint.awareness.training import Validation as Validation
     from musterpoint.awareness.training import train as train
@@ -48,11 +44,11 @@ __getattr__ = exports(
         "atoms": ["label"],
         "explanation": ["Explanation", "Influences", "explain", "influences"],
         "model": ["AwarenessModel", "Weight"],
-        "profile": ["PROFILES", "Profile", "load_profile", "parse_profile"],
+        "profile": ["Profile", "load_profile"],
         "repertoire": ["Repertoire", "Situation"],
         "rulebook": ["packaged_rules"],
         "sheets": ["Sheet", "read_sheet"],
-        "site": ["SITES", "Site", "load_site", "parse_site"],
+        "site": ["Site", "load_site"],
         "training": ["Training", "Validation", "train", "train_groups"],
         "vocabulary": ["Vocabulary"],
     },

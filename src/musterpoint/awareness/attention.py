@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from musterpoint.common.settings import Table
 
 CHANNELS = ("alarm", "announcement", "threat")
+_LONGEST_DELAY = 3600
 
 
 class Channel(NamedTuple):
@@ -37,26 +38,23 @@ class Attention(NamedTuple):
         return data
 
 
-_BLANK = Channel((1.0, 1.0), (1.0, 1.0), 0.0)
-PERFECT = Attention(_BLANK, _BLANK, _BLANK, 0.0, 0.5)
+_SURE = Channel((1.0, 1.0), (1.0, 1.0), 0.0)
+PERFECT = Attention(_SURE, _SURE, _SURE, 0.0, 0.5)
 
 
 def attention_from(table: Table, base: Attention) -> Attention:
     table.only(*Attention._fields)
-    alarm, announcement, threat = (
-        _channel(table.table(name), getattr(base, name), name != "threat") for name in CHANNELS
-    )
     return Attention(
-        alarm,
-        announcement,
-        threat,
+        _channel(table.table("alarm"), base.alarm, Channel._fields),
+        _channel(table.table("announcement"), base.announcement, Channel._fields),
+        _channel(table.table("threat"), base.threat, ("notice", "delay")),
         table.number("escalation_stress", base.escalation_stress, 0, 1),
         table.number("conviction", base.conviction, 0.5, 1),
     )
 
 
-def _channel(table: Table, base: Channel, followed: bool) -> Channel:
-    table.only("notice", "delay", *["follow"] * followed)
+def _channel(table: Table, base: Channel, keys: tuple[str, ...]) -> Channel:
+    table.only(*keys)
 
     def chances(key: str, default: tuple[float, float]) -> tuple[float, float]:
         values = table.numbers(key, default)
@@ -67,5 +65,5 @@ def _channel(table: Table, base: Channel, followed: bool) -> Channel:
     return Channel(
         chances("notice", base.notice),
         chances("follow", base.follow),
-        table.number("delay", base.delay, 0, 3600),
+        table.number("delay", base.delay, 0, _LONGEST_DELAY),
     )

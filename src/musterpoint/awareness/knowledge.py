@@ -27,7 +27,7 @@ class Knowledge:
 
     def values(self, site: Site, atoms: tuple[Atom, ...]) -> dict[Atom, bool | None]:
         facts = {key.casefold(): value for key, value in self.facts.items()}
-        linked = links(site, self.sounds)
+        linked = _links(site, self.sounds)
 
         def value(atom: Atom) -> bool | None:
             unlinked = None if atom.predicate in self.open else False
@@ -42,7 +42,7 @@ class Knowledge:
         return {atom: value(atom) for atom in atoms}
 
 
-def links(site: Site, sounds: Mapping[str, str] | None = None) -> set[Atom]:
+def _links(site: Site, sounds: Mapping[str, str]) -> set[Atom]:
     """The knowledge atoms that are true of a site, or seem so to one who learned these sounds."""
     atoms = {Atom(KETPA, (name, one.emergency)) for name, one in site.announcements.items()}
     for name, threat in site.threats.items():
@@ -53,7 +53,8 @@ def links(site: Site, sounds: Mapping[str, str] | None = None) -> set[Atom]:
         if meaning in site.emergencies:
             atoms.add(Atom(KETA, (meaning, name)))
             right = meaning == alarm.emergency
-            if station := alarm.station if right else site.emergencies[meaning].station:
+            station = alarm.station if right else site.emergencies[meaning].station
+            if station:
                 atoms.add(Atom(KMLA, (name, station)))
     return atoms
 

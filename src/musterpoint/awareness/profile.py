@@ -86,6 +86,7 @@ class Profile:
         write_text(path, self.to_toml(), inputs)
 
     def _on(self, text: str, book: Rulebook) -> "Profile":
+        """This profile on other rules, keeping whatever still has something to apply to."""
         bare = [n for n in book.rules if n.rule.weight is None and not n.rule.hard]
         by_formula, by_purpose = {n.formula: n.name for n in bare}, {n.purpose for n in bare}
         renamed = {n.name: n.name for n in self.rulebook.rules if n.purpose in by_purpose}

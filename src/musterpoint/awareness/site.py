@@ -1,20 +1,21 @@
 """An installation's emergencies, alarms, announcements, threats, stations and routes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from musterpoint.common import limits
 from musterpoint.common.errors import LimitError
-from musterpoint.common.files import PathLike
+from musterpoint.common.files import PathLike, write_text
 from musterpoint.common.settings import Table, find_file, parse_toml, read_toml
 
 FORMAT = 1
 DATA = Path(__file__).with_name("data")
 SITES = ("platform", "gas-platform")
+T = TypeVar("T")
 
 # Each section of a site file supplies the constants of one type in the rules.
 _SECTIONS = {
@@ -37,7 +38,7 @@ class Emergency(NamedTuple):
 class Alarm(NamedTuple):
     wording: str
     emergency: str
-    station: str | None
+    station: str
     sound: str
 
 
@@ -113,6 +114,9 @@ class Site:
 
         return tomli_w.dumps(self.to_data())
 
+    def save(self, path: PathLike) -> None:
+        write_text(path, self.to_toml())
+
 
 SiteLike = Site | PathLike | None
 
@@ -139,50 +143,57 @@ def site_from(file: Table) -> Site:
     file.format(FORMAT)
     file.only("format", "name", *_SECTIONS.values())
     tables = _declarations(file)
-    kinds, stations = list(tables["emergencies"]), list(tables["stations"])
+    emergencies, stations = list(tables["emergencies"]), list(tables["stations"])
     places = [*stations, *tables["routes"]]
 
-    def entries(section: str, keys: tuple[str, ...]) -> list[tuple[str, Table, str]]:
-        for table in tables[section].values():
-            table.only(*keys)
-        return [(n, t, t.text("wording", "").strip() or n) for n, t in tables[section].items()]
-
-    emergencies = {}
-    for name, table, wording in entries("emergencies", Emergency._fields):
-        others = [kind for kind in kinds if kind != name]
-        emergencies[name] = Emergency(
-            wording,
+    def emergency(name: str, table: Table) -> Emergency:
+        others = [other for other in emergencies if other != name]
+        return Emergency(
+            _wording(name, table),
             table.choice("station", stations, None),
             table.choices("excludes", others),
             table.choices("escalates_to", others),
         )
-    alarms = {}
-    for name, table, wording in entries("alarms", Alarm._fields):
-        emergency = table.choice("emergency", kinds)
-        station = table.choice("station", stations, emergencies[emergency].station)
-        alarms[name] = Alarm(wording, emergency, station, sound_key(table.text("sound", name)))
+
+    def alarm(name: str, table: Table) -> Alarm:
+        meaning = table.choice("emergency", emergencies)
+        usual = tables["emergencies"][meaning].choice("station", stations, None)
+        if (station := table.choice("station", stations, usual)) is None:
+            # Otherwise nobody could ever be found to have recognised it.
+            why = "recognising an alarm shows in making for its station"
+            raise table.error(f"name a station here or under emergencies.{meaning}: {why}")
+        return Alarm(_wording(name, table), meaning, station, sound_key(table.text("sound", name)))
+
+    def announcement(name: str, table: Table) -> Announcement:
+        return Announcement(_wording(name, table), table.choice("emergency", emergencies))
+
+    def threat(name: str, table: Table) -> Threat:
+        meaning = table.choice("emergency", emergencies)
+        return Threat(_wording(name, table), meaning, table.choices("endangers", places))
+
+    def station(name: str, table: Table) -> Station:
+        others = [other for other in stations if other != name]
+        return Station(_wording(name, table), table.choice("fallback", others, None))
+
+    def read(section: str, keys: tuple[str, ...], entry: Callable[[str, Table], T]) -> dict[str, T]:
+        for table in tables[section].values():
+            table.only(*keys)
+        return {name: entry(name, table) for name, table in tables[section].items()}
+
     return Site(
         file.text("name", Path(file.source).stem),
-        emergencies,
-        alarms,
-        {
-            name: Announcement(wording, table.choice("emergency", kinds))
-            for name, table, wording in entries("announcements", Announcement._fields)
-        },
-        {
-            name: Threat(
-                wording, table.choice("emergency", kinds), table.choices("endangers", places)
-            )
-            for name, table, wording in entries("threats", Threat._fields)
-        },
-        {
-            name: Station(
-                wording, table.choice("fallback", [s for s in stations if s != name], None)
-            )
-            for name, table, wording in entries("stations", Station._fields)
-        },
-        {name: Route(wording) for name, _, wording in entries("routes", Route._fields)},
+        read("emergencies", Emergency._fields, emergency),
+        read("alarms", Alarm._fields, alarm),
+        read("announcements", Announcement._fields, announcement),
+        read("threats", Threat._fields, threat),
+        read("stations", Station._fields, station),
+        read("routes", Route._fields, lambda name, table: Route(_wording(name, table))),
     )
+
+
+def _wording(name: str, table: Table) -> str:
+    """On one line, since it goes into sentences."""
+    return " ".join(table.text("wording", "").split()) or name
 
 
 def sound_key(sound: str) -> str:
@@ -208,4 +219,7 @@ def _declarations(file: Table) -> dict[str, dict[str, Table]]:
             raise file.error(f"a site needs at least one, written as [{section}.NAME]", section)
     if len(homes) > limits.SITE_CONSTANTS:
         raise LimitError(f"a site may declare up to {limits.SITE_CONSTANTS} names", file.source)
+    if len(tables["emergencies"]) > limits.SITE_EMERGENCIES:
+        most = limits.SITE_EMERGENCIES
+        raise LimitError(f"a site may declare up to {most} emergencies", file.source)
     return tables

@@ -6,6 +6,7 @@ caller takes the general path.
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -201,8 +202,14 @@ def _junction_tree(network: Network) -> tuple[list[Bools], list[int], Ints] | No
 def _part(piece: Piece, scope: Bools, clauses: Ints, outputs: Ints) -> Piece:
     part = piece.network.select(clauses).part(scope)
     slots = np.searchsorted(part.slots, piece.slots[outputs])
-    gates = piece.gates[:, clauses]
-    return Piece(part.network, piece.clauses[clauses], piece.signals, gates, outputs, slots)
+    return replace(
+        piece,
+        network=part.network,
+        clauses=piece.clauses[clauses],
+        gates=piece.gates[:, clauses],
+        outputs=outputs,
+        slots=slots,
+    )
 
 
 def _holding(piece: Piece) -> Floats:
