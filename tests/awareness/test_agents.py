@@ -52,7 +52,7 @@ def shares(crew):
 def random_steps(site, names, count, seed):
     rng, site, time = random.Random(seed), load_site(site), 0.0
     options = [("alarm", name) for name in site.alarms] + [("all_clear", "")]
-    options += [("alarm_stop", name) for name in site.alarms]
+    options += [("alarm_end", name) for name in site.alarms]
     options += 2 * [("announcement", name) for name in site.announcements]
     options += 2 * [("threat", name) for name in site.threats]
     for _ in range(count):
@@ -130,7 +130,7 @@ def test_noticing_takes_time_and_a_stopped_alarm_is_missed():
     assert agent.step(due - 0.01).station is None
     assert agent.step(due).station == "MESSHALL"
     other.step(0, [GPA])
-    other.step(1, [Stimulus("alarm_stop", "GPA")])
+    other.step(1, [Stimulus("alarm_end", "GPA")])
     assert other.step(100).station is None
 
 

@@ -4,7 +4,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from benchmarks.servers import running
-from musterpoint.server import create_app
+from musterpoint.server.app import create_app
 
 
 @pytest.fixture(scope="session")

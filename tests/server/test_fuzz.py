@@ -33,7 +33,7 @@ ODD += [
     "{}",
 ]
 ODD += ["Kim", "Ada", "kim", "GPA", "PAPA", "PA_GPA", "SMK_VENT", "LIFEBOAT", "FIRE", "A_LOBBY"]
-ODD += ["alarm", "alarm_end", "alarm_stop", "all_clear", "end", "threat", "enter", "muster"]
+ODD += ["alarm", "alarm_end", "alarm_end", "all_clear", "end", "threat", "enter", "muster"]
 ODD += ["emergency", "announcement_end", "resume", "setup", "expert", "gas-platform", "gas-leak"]
 ODD += ["HSES", "L(GPA,T9)", "L(GPA)", "R(GPA,T0)", "KETA(FIRE,GPA)", ["Kim", "Kim"], ["Ada"] * 2]
 KEYS = ["type", "drill", "seq", "client", "to", "everyone", "name", "subject", "rules", "format"]

@@ -14,9 +14,11 @@ from musterpoint.awareness import load_profile, load_site
 from musterpoint.cli.main import cli
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError
-from musterpoint.server import Access, Catalogue
+from musterpoint.server.catalogue import Catalogue
+from musterpoint.server.guard import Access
 
 ORIGINS = ["http://other.example", "null", "http://127.0.0.1:1", "http://localhost.other.example"]
+ORIGINS += ["http://127.0.0.1", "other.example", ""]
 HOSTS = ["other.example", "localhost.other.example", "other.example@localhost", "192.0.2.1", ""]
 
 
@@ -35,6 +37,13 @@ def test_a_foreign_page_is_refused(server, origin):
     response = server.http.post("/drills", headers={"origin": origin})
     assert code(response) == denial(server, {"origin": origin}) == "forbidden"
     assert "access-control-allow-origin" not in response.headers
+
+
+def test_a_native_library_may_send_the_bare_host_as_its_origin(server):
+    for origin in ("127.0.0.1", server.url.removeprefix("http://")):
+        with server.socket({"origin": origin}) as socket:
+            socket.send("{}")
+            assert json.loads(socket.recv(30))["error"]["field"] == "type"
 
 
 def test_a_foreign_page_may_link_to_ours_but_not_embed_our_data(server):

@@ -6,6 +6,7 @@ import threading
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
@@ -53,12 +54,12 @@ def test_a_server_drill_agrees_with_a_local_one_through_a_restore(server):
             for local in crew.states():
                 remote = known[local.name]
                 assert (remote["station"], remote["reason"]) == (local.station or "", local.reason)
-                assert remote["beliefs"] == [round(local.beliefs[n], 6) for n in crew.belief_names]
+                assert remote["beliefs"] == np.round(list(local.beliefs.values()), 6).tolist()
             if step == 103:
                 checkpoint = say(socket, "save", drill)["saved"]
                 say(socket, "close", drill)
                 drill = say(socket, "restore", saved=checkpoint)["drill"]
-        assert {one["name"]: one for one in say(socket, "beliefs", drill)["agents"]} == known
+        assert say(socket, "beliefs", drill)["agents"] == list(known.values())
         say(socket, "close", drill)
     assert server.http.get(f"/drills/{drill}/log").text.count('"enter"') == 260
 
@@ -125,6 +126,14 @@ def test_what_is_no_message_gets_an_error(server, text):
     with server.socket() as socket:
         socket.send(text)
         assert json.loads(socket.recv(10))["error"]["code"] == "bad_message"
+
+
+def test_whole_numbers_may_be_written_as_floats(server, drill):
+    with server.socket() as socket:
+        assert say(socket, "step", drill, time=11, client="godot", seq=1.0)["seq"] == 1
+        assert say(socket, "step", drill, time=0, client="godot", seq=2.0)["seq"] == 2
+        assert say(socket, "create", seed=7.5)["error"]["field"] == "seed"
+        assert say(socket, "close", say(socket, "create", seed=7.0)["drill"])["type"] == "close"
 
 
 def test_unknown_routes_and_drills_get_structured_errors(server):

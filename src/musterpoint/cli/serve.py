@@ -54,8 +54,7 @@ def command(
     here is their default.
     """
     from musterpoint.common.files import read_text
-    from musterpoint.server import Access, Catalogue, serve
-    from musterpoint.server.app import default_logs
+    from musterpoint.server.running import default_logs, serve
 
     token = os.environ.get("MUSTERPOINT_TOKEN") or None
     if token_file is not None:
@@ -66,7 +65,19 @@ def command(
         click.echo(f"Live view: {url}/")
         click.echo(f"Schema:    {url}/openapi.json")
         click.echo(f"Logs:      {printable(os.fspath(folder))}")
-        click.echo(f"{'Clients must send the token. ' * bool(token)}Press Ctrl-C to stop.")
+        if token:
+            click.echo("Clients must send the token.")
+        click.echo("Press Ctrl-C to stop.")
 
-    access, catalogue = Access(token, allow_host, allow_origin), Catalogue(site, profile, scenario)
-    serve(host, port, logs=folder, catalogue=catalogue, access=access, ready=ready)
+    serve(
+        host,
+        port,
+        token=token,
+        logs=folder,
+        sites=site,
+        profiles=profile,
+        scenarios=scenario,
+        allow_hosts=allow_host,
+        allow_origins=allow_origin,
+        ready=ready,
+    )

@@ -5,12 +5,6 @@ from typing import TYPE_CHECKING
 from musterpoint.common.lazy import exports
 
 if TYPE_CHECKING:
-    from musterpoint.server.app import create_app as create_app
-    from musterpoint.server.catalogue import Catalogue as Catalogue
-    from musterpoint.server.guard import Access as Access
     from musterpoint.server.running import serve as serve
 
-__getattr__ = exports(
-    __name__,
-    {"app": ["create_app"], "catalogue": ["Catalogue"], "guard": ["Access"], "running": ["serve"]},
-)
+__getattr__ = exports(__name__, {"running": ["serve"]})

@@ -6,10 +6,8 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import click
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import HTMLResponse, StreamingResponse
-from pydantic.json_schema import models_json_schema
 from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
@@ -17,15 +15,17 @@ from starlette.middleware.cors import CORSMiddleware
 from musterpoint import __version__
 from musterpoint.common import limits
 from musterpoint.common.files import PathLike
+from musterpoint.drill.hosting.journal import whole_lines
 from musterpoint.server.catalogue import Catalogue
 from musterpoint.server.guard import Access, Guard, refusal_response
 from musterpoint.server.hosting import findings
 from musterpoint.server.hosting.service import Service
 from musterpoint.server.protocol import messages, replies
 from musterpoint.server.protocol.errors import Refusal
-from musterpoint.server.transport import JSON, Routes, add_operations, read_body, read_query
-from musterpoint.server.view.data import warm_up
+from musterpoint.server.routes import JSON, Routes
+from musterpoint.server.transport import add_operations, read_body, read_query
 from musterpoint.server.view.routes import DEBRIEF_POLICY, add_view
+from musterpoint.server.view.suppose import warm_up
 
 _DESCRIPTION = (
     "Drive a simulated crew and assess human trainees. The operations from create to close also "
@@ -35,16 +35,12 @@ _DESCRIPTION = (
 _LOG_TYPE = "application/x-ndjson"
 
 
-def default_logs() -> Path:
-    return Path(click.get_app_dir("musterpoint", roaming=False), "drills")
-
-
 def create_app(
-    logs: PathLike | None = None, catalogue: Catalogue | None = None, access: Access | None = None
+    logs: PathLike, catalogue: Catalogue | None = None, access: Access | None = None
 ) -> FastAPI:
     """The ASGI application, for one process. Every drill's log goes into the folder `logs`."""
     access = access or Access()
-    service = Service(catalogue or Catalogue(), default_logs() if logs is None else logs)
+    service = Service(catalogue or Catalogue(), logs)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -75,8 +71,12 @@ def create_app(
     app.include_router(routes.router)
     app.add_middleware(Guard, access=access)
     if access.origins:
-        allowed = {"allow_methods": ["GET", "POST"], "allow_headers": ["authorization"]}
-        app.add_middleware(CORSMiddleware, allow_origins=access.origins, **allowed)  # type: ignore[arg-type]
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=access.origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["authorization"],
+        )
     _complete_schema(app, routes)
     return app
 
@@ -133,10 +133,9 @@ def _add_documents(routes: Routes, service: Service) -> None:
 def _lines(path: Path) -> Iterator[bytes]:
     with open(path, "rb") as file:
         while lines := file.readlines(1 << 18):
+            yield whole_lines(b"".join(lines))
             if not lines[-1].endswith(b"\n"):
-                yield b"".join(lines[:-1])
                 return
-            yield b"".join(lines)
 
 
 async def _no_route(request: Request, error: Any) -> Response:
@@ -150,12 +149,7 @@ def _complete_schema(app: FastAPI, routes: Routes) -> None:
 
     def schema() -> dict[str, Any]:
         whole = inferred()
-        bodies = sorted(routes.bodies, key=lambda model: model.__name__)
-        _, found = models_json_schema(
-            [(model, "validation") for model in bodies],
-            ref_template="#/components/schemas/{model}",
-        )
-        whole["components"]["schemas"] |= found["$defs"]
+        whole["components"]["schemas"] |= routes.body_schemas()
         whole["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         whole["security"] = [{}, {"token": []}]
         return whole

@@ -12,9 +12,18 @@ from musterpoint.common.errors import InputError, listing, suggestion
 from musterpoint.common.files import PathLike
 from musterpoint.drill.scenario import SCENARIOS, Scenario, load_scenario
 from musterpoint.server.protocol.errors import Refusal
-from musterpoint.server.protocol.replies import Offered, SiteTerms, Term
+from musterpoint.server.protocol.replies import PROTOCOL, Offered, SiteTerms, Term
 
 T = TypeVar("T")
+_LIMITS = {
+    "message_bytes": limits.SERVER_MESSAGE_BYTES,
+    "upload_bytes": limits.SERVER_UPLOAD_BYTES,
+    "drills": limits.SERVER_DRILLS,
+    "people": limits.SERVER_PEOPLE,
+    "list_entries": limits.SERVER_STEP_ENTRIES,
+    "view_crew": limits.VIEW_CREW,
+    "view_phases": limits.VIEW_PHASES,
+}
 
 
 class Catalogue:
@@ -47,20 +56,16 @@ class Catalogue:
         return _pick(self.scenarios, name, "scenario", "scenario")
 
     def offered(self) -> Offered:
-        stated = ("SERVER_", "HOSTED_", "VIEW_")
         return {
             "version": __version__,
+            "protocol": PROTOCOL,
             "sites": [site_terms(site) for site in self.sites.values()],
             "profiles": [{"name": n, "wording": p.description} for n, p in self.profiles.items()],
             "scenarios": [
                 {"name": name, "wording": one.title, "site": one.site.name}
                 for name, one in self.scenarios.items()
             ],
-            "limits": [
-                {"name": name.lower(), "value": value}
-                for name, value in vars(limits).items()
-                if name.startswith(stated)
-            ],
+            "limits": [{"name": name, "value": value} for name, value in _LIMITS.items()],
         }
 
 
@@ -83,7 +88,8 @@ def _by_name(kind: str, entries: list[tuple[str, T]]) -> dict[str, T]:
     named: dict[str, T] = {}
     for name, entry in entries:
         if named.setdefault(name, entry) != entry:
-            raise InputError(f"two different {kind}s are named {name}; rename yours")
+            advice = "rename its file" if kind == "scenario" else "change the `name` in yours"
+            raise InputError(f"two different {kind}s are named {name}; {advice}")
     return named
 
 

@@ -59,7 +59,10 @@ class Access:
         if origin is None:
             foreign = not public and headers.get("sec-fetch-site") in ("cross-site", "same-site")
         else:
-            foreign = origin.lower() not in (f"http://{host}", f"https://{host}", *self.origins)
+            # Some native libraries send the bare host, which a browser never does.
+            bare = (host, host.rpartition(":")[0] or host)
+            own = (f"http://{host}", f"https://{host}", *bare)
+            foreign = origin.lower() not in (*own, *self.origins)
         if foreign:
             why = "this comes from another web page; the operator can use --allow-origin"
             raise Refusal("forbidden", why)
@@ -108,7 +111,7 @@ class Guard:
                 self._access.check_token(headers)
         except Refusal as refusal:
             return await refuse(refusal, scope, receive, send_marked)
-        return await self._app(scope, receive, send if "method" not in scope else send_marked)
+        return await self._app(scope, receive, send_marked)
 
 
 def refusal_response(refusal: Refusal, drill: str = "", seq: int = 0) -> Response:

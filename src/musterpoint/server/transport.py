@@ -1,9 +1,10 @@
 """Messages over HTTP and WebSocket: bounded, parsed and refused in the same way on both."""
 
+import codecs
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
-from fastapi import APIRouter, Request, Response, WebSocket, WebSocketDisconnect
+from fastapi import Request, Response, WebSocket, WebSocketDisconnect
 from pydantic import BaseModel
 from pydantic_core import from_json
 from starlette.requests import ClientDisconnect
@@ -13,71 +14,9 @@ from musterpoint.common.errors import listing
 from musterpoint.server.guard import refusal_response, refuse
 from musterpoint.server.hosting.service import OPERATIONS, Service
 from musterpoint.server.protocol.errors import Refusal, check_values, refusal, too_large
-from musterpoint.server.protocol.messages import Message
-from musterpoint.server.protocol.replies import Failure
+from musterpoint.server.routes import JSON, Handler, Routes
 
 M = TypeVar("M", bound=BaseModel)
-Handler = Callable[[Request], Awaitable[Response]]
-JSON = "application/json"
-
-
-class Routes:
-    """Routes that read their own bodies, with the schemas that FastAPI would have inferred."""
-
-    def __init__(self) -> None:
-        self.router = APIRouter()
-        self.bodies: set[type[BaseModel]] = set()
-
-    def add(
-        self,
-        method: str,
-        path: str,
-        handler: Handler,
-        name: str,
-        reply: type | str,
-        *,
-        body: type[BaseModel] | str | None = None,
-        query: type[BaseModel] | None = None,
-        description: str | None = None,
-    ) -> None:
-        """`reply` and `body` are types, or the media types of what is not JSON."""
-
-        async def endpoint(request: Request) -> Response:
-            try:
-                return await handler(request)
-            except Exception as error:
-                return refusal_response(refusal(error))
-
-        text = {"type": "string"}
-        places = [{"name": "drill", "in": "path", "required": True, "schema": text}]
-        fields = query.model_json_schema()["properties"] if query else {}
-        extra: dict[str, Any] = {
-            "parameters": places * ("{drill}" in path)
-            + [
-                {"name": field, "in": "query", "schema": schema}
-                for field, schema in fields.items()
-                if field not in Message.model_fields
-            ]
-        }
-        if isinstance(body, str):
-            extra["requestBody"] = {"required": True, "content": {body: {}}}
-        elif body:
-            self.bodies.add(body)
-            schema = {"$ref": f"#/components/schemas/{body.__name__}"}
-            extra["requestBody"] = {"content": {JSON: {"schema": schema}}}
-        good = {"content": {reply: {"schema": text}}} if isinstance(reply, str) else {}
-        self.router.add_api_route(
-            path,
-            endpoint,
-            methods=[method],
-            name=name,
-            operation_id=name,
-            description=description or handler.__doc__,
-            response_model=None if isinstance(reply, str) else reply,
-            responses={200: good, "default": {"model": Failure, "description": "A refusal"}},
-            openapi_extra=extra,
-            **({"response_class": Response} if good else {}),  # type: ignore[arg-type]
-        )
 
 
 async def read_body(request: Request, most: int = limits.SERVER_MESSAGE_BYTES) -> bytes:
@@ -99,7 +38,7 @@ async def read_body(request: Request, most: int = limits.SERVER_MESSAGE_BYTES) -
 def parse(text: bytes) -> dict[str, Any]:
     check_values(text, limits.SERVER_MESSAGE_VALUES)
     try:
-        data = from_json(text.removeprefix(b"\xef\xbb\xbf"))
+        data = from_json(text.removeprefix(codecs.BOM_UTF8))
     except ValueError as error:
         raise Refusal("bad_message", f"this is not valid JSON: {error}") from None
     if not isinstance(data, dict):
@@ -194,5 +133,5 @@ def _echo(data: dict[str, Any]) -> tuple[str, int]:
     drill, seq = data.get("drill"), data.get("seq")
     return (
         drill[:100] if isinstance(drill, str) else "",
-        seq if type(seq) is int and 0 <= seq < 2**63 else 0,
+        int(seq) if isinstance(seq, int | float) and 0 <= seq < 2**63 else 0,
     )

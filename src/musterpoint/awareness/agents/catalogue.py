@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from musterpoint.awareness.agents.layout import Layout, positions
+from musterpoint.awareness.agents.layout import Layout
 from musterpoint.awareness.agents.thought import Thought
 
 Indices = NDArray[np.intp]
@@ -57,14 +57,6 @@ class Catalogue:
             thought = self.listed[pair // kinds]
             results.append(self.number(thought.mind.after(thought, pair % kinds)))
         return np.array(results, dtype=np.intp)[inverse]
-
-    def records(self, numbers: Indices) -> NDArray[np.bool_]:
-        """For each thought, which atoms of the layout's record hold."""
-        distinct, inverse = np.unique(numbers, return_inverse=True)
-        table = np.zeros((len(distinct), len(self._layout.record)), np.bool_)
-        for row, number in zip(table, distinct.tolist(), strict=True):
-            row[list(positions(self.listed[number].record))] = True
-        return table[inverse]
 
     def forget_all_but(self, *in_use: Indices) -> None:
         """Once the list has grown, drop unused thoughts and renumber these arrays in place."""

@@ -1,21 +1,21 @@
 """Many agents, stepped together."""
 
 import operator
-from collections.abc import Iterable, Sequence
-from itertools import chain
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from musterpoint.awareness.agents.agent import HISTORY, Agent
 from musterpoint.awareness.agents.catalogue import Indices
 from musterpoint.awareness.agents.layout import layout_of
 from musterpoint.awareness.agents.members import Members
 from musterpoint.awareness.agents.mind import Mind, mind_of
+from musterpoint.awareness.agents.offers import Addressed, Offer, merged
+from musterpoint.awareness.agents.records import sheet_columns
 from musterpoint.awareness.agents.snapshot import pack, unpack, write_json
 from musterpoint.awareness.agents.stimuli import (
-    ANNOUNCEMENT,
-    THREAT,
     Stimulus,
     check_level,
     check_name,
@@ -23,7 +23,7 @@ from musterpoint.awareness.agents.stimuli import (
     recipients,
 )
 from musterpoint.awareness.agents.thought import State
-from musterpoint.awareness.atoms import label, phase_name
+from musterpoint.awareness.atoms import label
 from musterpoint.awareness.profile import ProfileLike, load_profile
 from musterpoint.awareness.site import SiteLike, load_site
 from musterpoint.common import limits
@@ -32,11 +32,6 @@ from musterpoint.common.files import PathLike
 from musterpoint.common.hashing import MASK
 from musterpoint.common.settings import Table, read_json
 from musterpoint.mln import Atom
-
-if TYPE_CHECKING:
-    from musterpoint.awareness.agents.agent import Agent
-
-_Offer = tuple[str, int | Indices, Indices]
 
 
 class Crew:
@@ -48,7 +43,7 @@ class Crew:
     `observations` can look back on.
     """
 
-    def __init__(self, site: SiteLike = None, seed: int = 0, history: int = 8) -> None:
+    def __init__(self, site: SiteLike = None, seed: int = 0, history: int = HISTORY) -> None:
         if not 1 <= history <= limits.PHASES:
             raise LimitError(f"a crew keeps from 1 to {limits.PHASES} phases, not {history}")
         self.site, self.seed = load_site(site), operator.index(seed) & MASK
@@ -61,29 +56,38 @@ class Crew:
         return len(self._index)
 
     def add(
-        self, names: Iterable[str], profile: ProfileLike = None, seed: ArrayLike | None = None
+        self,
+        names: Iterable[str],
+        profile: ProfileLike | list[ProfileLike] = None,
+        seed: ArrayLike | None = None,
     ) -> Indices:
-        """Add agents of one profile, at any time. They start having noticed nothing."""
+        """Add agents who have noticed nothing yet, with one profile and seed or one each."""
         names = [names] if isinstance(names, str) else list(names)
         given = np.asarray(self.seed if seed is None else seed, dtype=object)
         if given.shape not in ((), (len(names),)):
             raise InputError(f"expected one seed or {len(names)}, not {given.size}")
         seeds = np.array([operator.index(one) & MASK for one in given.flat], np.uint64)
-        mind = mind_of(self.site, load_profile(profile))
-        return self._append(names, [mind] * len(names), np.broadcast_to(seeds, len(names)))
+        profiles = profile if isinstance(profile, list) else [profile]
+        if len(profiles) not in (1, len(names)):
+            raise InputError(f"expected one profile or {len(names)}, not {len(profiles)}")
+        _check_size(len(self) + len(names), len(distinct := set(profiles)))
+        mind_for = {one: mind_of(self.site, load_profile(one)) for one in distinct}
+        minds = [mind_for[one] for one in profiles]
+        if len(minds) == 1:
+            minds *= len(names)
+        return self._append(names, minds, np.broadcast_to(seeds, len(names)))
 
     def index(self, names: Iterable[str]) -> Indices:
+        """The agents of these names, for a `to`."""
+        names = [names] if isinstance(names, str) else names
         return np.array(self._numbers(names), dtype=np.intp)
-
-    def check(self, time: float, stimuli: Iterable[Stimulus] = ()) -> None:
-        """Raise what `step` would raise, without stepping."""
-        self._plan(time, stimuli)
 
     def step(self, time: float, stimuli: Iterable[Stimulus] = ()) -> Indices:
         """Move everyone on to `time` and offer the stimuli, in order."""
-        plan = self._plan(time, stimuli)
+        check_time(time, float(self._members.time.max(initial=0)))
+        addressed = [self._addressed(stimulus) for stimulus in stimuli]
         self._members.time[:] = time
-        return self._run(plan)
+        return self._run(merged(addressed, len(self)))
 
     def send(
         self, time: ArrayLike, kind: str, name: str = "", to: ArrayLike | None = None
@@ -91,7 +95,7 @@ class Crew:
         """Move some agents on to one time, or each to its own, and offer them a stimulus."""
         signal, who = self._layout.signals.number(kind, name), self._who(to)
         self._set_clocks(time, who)
-        return self._run([(kind, signal, who)])
+        return self._run([Offer(kind, signal, who)])
 
     def advance(self, time: ArrayLike, to: ArrayLike | None = None) -> Indices:
         """Move some agents on in time, so that they take in what has fallen due."""
@@ -119,19 +123,9 @@ class Crew:
         return self._members.names.copy()
 
     @property
-    def profiles(self) -> list[str]:
-        """The name of each agent's profile."""
-        names = [mind.profile.name for mind in self._members.minds]
-        return [names[mind] for mind in self._members.mind.tolist()]
-
-    @property
     def next_due(self) -> NDArray[np.float64]:
         """When each agent will next notice something that it has been sent; infinite if never."""
         return self._members.next_due.copy()
-
-    @property
-    def phase(self) -> Indices:
-        return np.where(self._members.over, 0, self._members.phase)
 
     @property
     def station(self) -> Indices:
@@ -174,7 +168,8 @@ class Crew:
     def states(self, to: ArrayLike | None = None) -> list[State]:
         members, who = self._members, self._who(to)
         listed, names = members.thoughts.listed, members.names
-        columns = (who, members.thought[who], members.time[who], self.phase[who])
+        phases = np.where(members.over[who], 0, members.phase[who])
+        columns = (who, members.thought[who], members.time[who], phases)
         rows = zip(*(column.tolist() for column in columns), strict=True)
         return [listed[thought].state(names[n], time, phase) for n, thought, time, phase in rows]
 
@@ -183,23 +178,13 @@ class Crew:
 
         They cover the current emergency, or the one just ended. T0 is the oldest phase kept.
         """
-        members, record = self._members, self._layout.record
+        members = self._members
         if phases is None:
             phases = min(int(members.phase.max(initial=0)) + 1, members.history)
-        ends, reached = members.phase_ends(phases)
-        columns: dict[Atom, NDArray[np.bool_]] = {}
-        sensed = np.zeros(len(self), np.bool_)
-        for phase in range(phases):
-            *timed, in_phase = members.thoughts.records(ends[:, phase]).T & reached[:, phase]
-            for atom, column in zip(record, timed, strict=False):
-                columns[Atom(atom.predicate, (*atom.args, phase_name(phase)))] = column
-            sensed |= in_phase
-        return {**columns, record[-1]: sensed}
+        return sheet_columns(members, phases)
 
-    def agent(self, name: str) -> "Agent":
+    def agent(self, name: str) -> Agent:
         """A copy of one member that goes on alone, to be debriefed or saved."""
-        from musterpoint.awareness.agents.agent import Agent
-
         return Agent.from_snapshot(self._members.snapshot(self._numbers([name])[0]))
 
     def to_data(self) -> dict[str, Any]:
@@ -234,10 +219,7 @@ class Crew:
         return self.from_data, (self.to_data(),)
 
     def _append(self, names: list[str], minds: list[Mind], seeds: NDArray[np.uint64]) -> Indices:
-        if len(self) + len(names) > limits.CREW_AGENTS:
-            raise LimitError(f"a crew may have up to {limits.CREW_AGENTS:,} agents")
-        if len({*self._members.minds, *minds}) > limits.CREW_PROFILES:
-            raise LimitError(f"a crew may have up to {limits.CREW_PROFILES:,} profiles")
+        _check_size(len(self) + len(names), len({*self._members.minds, *minds}))
         first, index = len(self), {}
         for number, name in enumerate(names, first):
             check_name(name)
@@ -254,6 +236,11 @@ class Crew:
             return [self._index[name] for name in names]
         except KeyError as error:
             raise InputError(f"there is no agent named {error.args[0]!r:.100}") from None
+
+    def _addressed(self, stimulus: Stimulus) -> Addressed:
+        signal = self._layout.signals.number(stimulus.kind, stimulus.name)
+        to = recipients(stimulus.to)
+        return Addressed(stimulus.kind, signal, None if to is None else self._numbers(to))
 
     def _who(self, to: ArrayLike | None) -> Indices:
         if to is None:
@@ -277,42 +264,20 @@ class Crew:
             check_time(float(times[valid.argmin()]), float(latest[valid.argmin()]))
         self._members.time[who] = times
 
-    def _plan(self, time: float, stimuli: Iterable[Stimulus]) -> list[_Offer]:
-        """Check a step, and merge its stimuli as far as their order allows."""
-        check_time(time, float(self._members.time.max(initial=0)))
-        runs: list[dict[tuple[str, int], set[int] | None]] = []
-        previous: object = ()
-        for stimulus in stimuli:
-            key = (stimulus.kind, self._layout.signals.number(stimulus.kind, stimulus.name))
-            # Announcements and threats can be offered in any order; the others change the phase.
-            run = None if stimulus.kind in (ANNOUNCEMENT, THREAT) else key
-            if run != previous:
-                runs.append({})
-            previous, names = run, recipients(stimulus)
-            if names is None:
-                runs[-1][key] = None
-                continue
-            numbers = self._numbers(names)
-            if (who := runs[-1].setdefault(key, set())) is not None:
-                who.update(numbers)
-        plan: list[_Offer] = []
-        for merged in runs:
-            aimed = {key: who for key, who in merged.items() if who is not None}
-            plan += [(*key, np.arange(len(self))) for key in merged if key not in aimed]
-            if aimed:
-                signals = np.repeat([n for _, n in aimed], [len(who) for who in aimed.values()])
-                hearers = np.fromiter(chain(*aimed.values()), np.intp, len(signals))
-                kind, signal = next(iter(aimed))
-                plan.append((kind, signal if len(aimed) == 1 else signals, hearers))
-        return plan
-
-    def _run(self, plan: Sequence[_Offer]) -> Indices:
+    def _run(self, offers: Iterable[Offer]) -> Indices:
         self._members.settle()
-        if plan and len(self):
-            for kind, signal, who in plan:
-                self._members.offer(kind, signal, who)
+        if len(self):
+            for offer in offers:
+                self._members.offer(*offer)
             self._members.settle()
         return self._members.take_changed()
+
+
+def _check_size(agents: int, profiles: int) -> None:
+    if agents > limits.CREW_AGENTS:
+        raise LimitError(f"a crew may have up to {limits.CREW_AGENTS:,} agents")
+    if profiles > limits.CREW_PROFILES:
+        raise LimitError(f"a crew may have up to {limits.CREW_PROFILES:,} profiles")
 
 
 def _each(values: ArrayLike, count: int, name: str) -> NDArray[np.float64]:

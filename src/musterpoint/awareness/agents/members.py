@@ -1,15 +1,16 @@
 """A crew's members as arrays, and what stimuli and time do to them. Nothing here checks input."""
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from musterpoint.awareness.agents.catalogue import Catalogue, Indices
-from musterpoint.awareness.agents.layout import Layout
+from musterpoint.awareness.agents.layout import NONE, Layout
 from musterpoint.awareness.agents.mind import Mind
 from musterpoint.awareness.agents.perception import GLANCE_SECONDS, agent_key, name_key, perceive
 from musterpoint.awareness.agents.snapshot import Snapshot
-from musterpoint.awareness.agents.stimuli import ALARM, ALARM_STOP, ALL_CLEAR
-from musterpoint.awareness.agents.thought import NONE
+from musterpoint.awareness.agents.stimuli import ALARM, ALARM_END, ALL_CLEAR
 
 
 class Members:
@@ -29,6 +30,7 @@ class Members:
         self.over, self.changed = np.empty(0, np.bool_), np.empty(0, np.bool_)
         self.due, self.followed = np.empty((0, signals)), np.empty((0, signals), np.bool_)
         self.past = np.empty((0, history), np.intp)
+        self._room: dict[str, NDArray[Any]] = {}
 
     def append(self, names: list[str], minds: list[Mind], seeds: NDArray[np.uint64]) -> None:
         at_rest = {mind: self.thoughts.number(mind.at_rest) for mind in dict.fromkeys(minds)}
@@ -36,7 +38,7 @@ class Members:
             self.minds.setdefault(mind, len(self.minds))
         self._figures = np.array([mind.figures for mind in self.minds])
         thoughts = np.array([at_rest[mind] for mind in minds], np.intp)
-        starts = {
+        starts: dict[str, ArrayLike] = {
             "mind": [self.minds[mind] for mind in minds],
             "seed": seeds,
             "key": agent_key(np.array(list(map(name_key, names)), np.uint64), seeds),
@@ -48,18 +50,12 @@ class Members:
             **dict.fromkeys(("over", "changed", "followed"), False),
         }
         for field, start in starts.items():
-            old = getattr(self, field)
-            new = np.empty((len(old) + len(names), *old.shape[1:]), old.dtype)
-            new[: len(old)], new[len(old) :] = old, start
-            setattr(self, field, new)
+            self._extend(field, start, len(names))
         self.names += names
 
     def offer(self, kind: str, signal: int | Indices, who: Indices) -> None:
-        """Give these agents, each at its own time, the chance to notice a signal.
-
-        With an announcement or threat for each entry of `who`, an agent may be there many times.
-        """
-        if kind == ALARM_STOP:
+        """Give these agents, each at its own time, the chance to notice a signal."""
+        if kind == ALARM_END:
             self._cancel(who, signal)
             return
         if kind == ALL_CLEAR:
@@ -121,7 +117,7 @@ class Members:
             **{field: getattr(self, field)[agent].item() for field in _PLAIN},
             pending={n: (due[n], followed[n]) for n in range(len(due)) if due[n] < np.inf},
             thought=listed[self.thought[agent]],
-            past=tuple(listed[self.past[agent, n]] for n in self._ring(agent)),
+            past=[listed[self.past[agent, n]] for n in self._ring(agent)],
         )
 
     def restore(self, agent: int, snapshot: Snapshot) -> None:
@@ -133,6 +129,16 @@ class Members:
         self.thought[agent] = self.thoughts.number(snapshot.thought)
         for place, thought in zip(self._ring(agent)[::-1], snapshot.past[::-1], strict=False):
             self.past[agent, place] = self.thoughts.number(thought)
+
+    def _extend(self, field: str, start: ArrayLike, count: int) -> None:
+        """Each array is the front of a larger one, so that adding agents one by one is cheap."""
+        old = getattr(self, field)
+        size = len(old) + count
+        if len(self._room.get(field, ())) < size:
+            self._room[field] = np.empty((size + len(old), *old.shape[1:]), old.dtype)
+            self._room[field][: len(old)] = old
+        self._room[field][len(old) : size] = start
+        setattr(self, field, self._room[field][:size])
 
     def _ring(self, agent: int) -> list[int]:
         """The places in `past` of an agent's finished phases, oldest first."""
@@ -154,6 +160,7 @@ class Members:
             self.past[who, self.phase[who] % self.history] = self.thought[who]
             self._react(who, self.layout.new_phase)
             self.phase[who] += 1
+            self.changed[who] = True
 
     def _end_emergency(self, who: Indices) -> None:
         self.past[who, self.phase[who] % self.history] = self.thought[who]

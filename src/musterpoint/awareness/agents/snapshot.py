@@ -1,13 +1,13 @@
 """Agents as plain data, for saving and restoring them mid-drill."""
 
 import json
-import os
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, fields
+from typing import Any
 
-from musterpoint.awareness.agents.layout import Layout, layout_of
+from musterpoint.awareness.agents.layout import NONE, Layout, layout_of
 from musterpoint.awareness.agents.mind import Mind, mind_of
-from musterpoint.awareness.agents.thought import NONE, Memory, Thought
+from musterpoint.awareness.agents.thought import Memory, Thought
 from musterpoint.awareness.profile import profile_from
 from musterpoint.awareness.site import Site, site_from
 from musterpoint.common import limits
@@ -18,44 +18,52 @@ from musterpoint.common.settings import Table
 FORMAT = 1
 
 
-class Snapshot(NamedTuple):
-    """Everything about one agent. `pending` maps a signal to (when due, whether followed)."""
+@dataclass(slots=True)
+class Snapshot:
+    """Everything about one agent, as it stands."""
 
     name: str
     seed: int
-    time: float
-    stress: float
-    busy: float
-    alarm: int
-    phase: int
-    opened: int
-    over: bool
-    pending: dict[int, tuple[float, bool]]
     thought: Thought
-    past: tuple[Thought, ...]
+    time: float = 0.0
+    stress: float = 0.0
+    busy: float = 0.0
+    alarm: int = NONE  # the one that opened this phase
+    phase: int = 0
+    opened: int = 0  # the glance in which this phase began
+    over: bool = False  # the all clear has come, and nothing since
+    pending: dict[int, tuple[float, bool]] = field(default_factory=dict)  # signal: due, followed
+    past: list[Thought] = field(default_factory=list)  # those that ended the latest phases
+
+
+_FIELDS = tuple(one.name for one in fields(Snapshot))
 
 
 def pack(kind: str, site: Site, snapshots: Iterable[Snapshot]) -> dict[str, Any]:
     """Agents share most of their thoughts, so each is stored once and referred to by number."""
     signals = layout_of(site).signals.names
     minds: dict[Mind, int] = {}
-    thoughts: dict[Thought, int] = {}
+    thoughts: dict[tuple[Mind, Memory], int] = {}
+
+    def number(thought: Thought) -> int:
+        return thoughts.setdefault((thought.mind, thought.memory), len(thoughts))
+
     agents = [
         {
-            **one._asdict(),
-            "alarm": None if one.alarm == NONE else signals[one.alarm],
+            **{name: getattr(one, name) for name in _FIELDS},
+            "alarm": _name(one.alarm, signals),
             "pending": [
                 {"signal": signals[signal], "due": due, "followed": followed}
                 for signal, (due, followed) in sorted(one.pending.items())
             ],
-            "thought": thoughts.setdefault(one.thought, len(thoughts)),
-            "past": [thoughts.setdefault(thought, len(thoughts)) for thought in one.past],
+            "thought": number(one.thought),
+            "past": list(map(number, one.past)),
         }
         for one in snapshots
     ]
     memories = [
-        {"profile": minds.setdefault(thought.mind, len(minds)), **_memory_data(thought)}
-        for thought in thoughts
+        {"profile": minds.setdefault(mind, len(minds)), **_memory_data(memory, mind.layout)}
+        for mind, memory in thoughts
     ]
     return {
         "format": FORMAT,
@@ -82,20 +90,23 @@ def unpack(kind: str, file: Table, *own_keys: str) -> tuple[Site, list[Snapshot]
 
 
 def write_json(path: PathLike, data: dict[str, Any]) -> None:
-    write_text(os.fspath(path), json.dumps(data) + "\n")
+    write_text(path, json.dumps(data) + "\n")
 
 
-def _memory_data(thought: Thought) -> dict[str, Any]:
-    memory, layout = thought.memory, thought.mind.layout
+def _memory_data(memory: Memory, layout: Layout) -> dict[str, Any]:
     return {
         "earlier": None if memory.earlier == NONE else list(layout.names(memory.earlier)),
         **{key: list(layout.names(getattr(memory, key))) for key in ("now", "prompt", "tried")},
-        "called": None if memory.called == NONE else layout.stations[memory.called],
-        "station": thought.station,
-        "emergency": thought.emergency,
+        "called": _name(memory.called, layout.stations),
+        "station": _name(memory.station, layout.stations),
+        "emergency": _name(memory.emergency, layout.emergencies),
         "set_off_early": memory.set_off_early,
         "behind": memory.behind,
     }
+
+
+def _name(number: int, names: tuple[str, ...]) -> str | None:
+    return None if number == NONE else names[number]
 
 
 def _number(table: Table, key: str, names: tuple[str, ...]) -> int:
@@ -128,7 +139,7 @@ def _thought(table: Table, minds: list[Mind]) -> Thought:
 
 
 def _snapshot(table: Table, layout: Layout, thoughts: list[Thought]) -> Snapshot:
-    table.only(*Snapshot._fields)
+    table.only(*_FIELDS)
     past = table.numbers("past")
     if not all(number.is_integer() and 0 <= number < len(thoughts) for number in past):
         raise table.error("there is no thought of that number", "past")
@@ -136,6 +147,7 @@ def _snapshot(table: Table, layout: Layout, thoughts: list[Thought]) -> Snapshot
     return Snapshot(
         table.text("name"),
         table.integer("seed", low=0, high=MASK),
+        thoughts[table.integer("thought", low=0, high=len(thoughts) - 1)],
         table.number("time", low=0, high=latest),
         table.number("stress", low=0, high=1),
         table.number("busy", low=0, high=1),
@@ -147,6 +159,5 @@ def _snapshot(table: Table, layout: Layout, thoughts: list[Thought]) -> Snapshot
             signals.index(one.choice("signal", signals)): (one.number("due"), one.flag("followed"))
             for one in table.tables("pending")
         },
-        thoughts[table.integer("thought", low=0, high=len(thoughts) - 1)],
-        tuple(thoughts[int(number)] for number in past),
+        [thoughts[int(number)] for number in past],
     )

@@ -1,6 +1,6 @@
 """What a host tells agents, and the checks on it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import NamedTuple
 
@@ -8,9 +8,9 @@ from musterpoint.awareness.site import Site
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, listing, suggestion
 
-ALARM, ALARM_STOP, ANNOUNCEMENT, THREAT, ALL_CLEAR = KINDS = (
+ALARM, ALARM_END, ANNOUNCEMENT, THREAT, ALL_CLEAR = KINDS = (
     "alarm",
-    "alarm_stop",
+    "alarm_end",
     "announcement",
     "threat",
     "all_clear",
@@ -35,7 +35,7 @@ class Signals:
         self.channels = tuple(channel for channel, group in enumerate(groups) for _ in group)
         self._numbers = {(ALL_CLEAR, ""): -1}
         for number, (name, channel) in enumerate(zip(self.names, self.channels, strict=True)):
-            for kind in ((ALARM, ALARM_STOP), (ANNOUNCEMENT,), (THREAT,))[channel]:
+            for kind in ((ALARM, ALARM_END), (ANNOUNCEMENT,), (THREAT,))[channel]:
                 self._numbers[kind, name] = number
 
     def number(self, kind: str, name: str) -> int:
@@ -50,7 +50,7 @@ class Signals:
             raise InputError(f"{ALL_CLEAR} takes no name, but was given {name!r}")
         known = [other for of_kind, other in self._numbers if of_kind == kind]
         advice = suggestion(name, known) or f"; it has {listing(known) or 'none'}"
-        noun = kind.removesuffix("_stop")
+        noun = kind.removesuffix("_end")
         raise InputError(f"the site {self.site.name} has no {noun} {name!r}{advice}")
 
 
@@ -72,6 +72,8 @@ def check_name(name: str) -> None:
         raise InputError(f"an agent's name is text of 1 to {most} characters, not {name!r:.60}")
 
 
-def recipients(stimulus: Stimulus) -> Sequence[str] | None:
+def recipients(to: Iterable[str] | None) -> list[str] | None:
     """The names that a stimulus is sent to; one name may go without a list."""
-    return (stimulus.to,) if isinstance(stimulus.to, str) else stimulus.to
+    if to is None:
+        return None
+    return [to] if isinstance(to, str) else list(to)

@@ -1,15 +1,11 @@
-"""What an agent has in mind at one moment, and how it would put it."""
+"""What an agent has in mind at one moment."""
 
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from musterpoint.awareness.agents.layout import positions
-from musterpoint.awareness.vocabulary import BST, EE, ERL, HES, HSES, R
+from musterpoint.awareness.agents.layout import NONE
 
 if TYPE_CHECKING:
     from musterpoint.awareness.agents.mind import Mind
-
-NONE = -1
 
 
 class Memory(NamedTuple):
@@ -41,75 +37,29 @@ class State(NamedTuple):
 
 
 class Thought:
-    """A memory with what follows from it."""
+    """A memory with what follows from it. Its reason is put in words only when asked for."""
 
-    def __init__(self, mind: "Mind", memory: Memory, beliefs: dict[str, float]) -> None:
-        self.mind, self.memory, self.beliefs = mind, memory, beliefs
+    __slots__ = ("_reason", "avoid", "beliefs", "cues", "emergency", "memory", "mind", "station")
+
+    def __init__(
+        self, mind: "Mind", memory: Memory, beliefs: dict[str, float], reason: str = ""
+    ) -> None:
+        self.mind, self.memory, self.beliefs, self._reason = mind, memory, beliefs, reason
         layout = mind.layout
         self.emergency = None if memory.emergency == NONE else layout.emergencies[memory.emergency]
         self.station = None if memory.station == NONE else layout.stations[memory.station]
-        self.avoid = tuple(route for route in layout.site.routes if mind.holds(beliefs, ERL, route))
+        self.avoid = mind.avoided(beliefs)
         self.cues = 0 if memory.behind else memory.now
 
+    def left_behind(self) -> "Thought":
+        """The same thought, once a new phase has opened unnoticed."""
+        if self.memory.behind:
+            return self
+        return Thought(self.mind, Memory(*self.memory[:-1], True), self.beliefs, self._reason)
+
     def state(self, name: str, time: float, phase: int) -> State:
-        return State(name, time, phase, self.beliefs.copy(), *self._described)
-
-    @cached_property
-    def record(self) -> int:
-        """The phase as a coder who knew the agent's mind would enter it in a sheet."""
-        mind, memory, layout = self.mind, self.memory, self.mind.layout
-        bits = self.cues & ~sum(layout.intending)
-        if self.station:
-            bits |= layout.intending[memory.station] | (0 if memory.behind else memory.tried)
-        for alarm in positions(bits & layout.any_alarm):
-            name = layout.signals.names[alarm]
-            if memory.set_off_early:
-                bits |= layout.bit[BST, (name,)]
-            # Taking an alarm for another is not recognising it, however sure one is.
-            right = self.emergency == layout.site.alarms[name].emergency
-            if right and mind.holds(self.beliefs, R, name):
-                bits |= layout.bit[R, (name,)]
-        if self.emergency:
-            bits |= layout.bit[HES, (self.emergency,)]
-        if self.emergency or self.station:
-            bits |= layout.bit[HSES, ()]
-        return bits
-
-    @cached_property
-    def _described(self) -> tuple[str | None, str | None, tuple[str, ...], str, tuple[str, ...]]:
-        noticed = self.mind.layout.names(self.cues)
-        return self.emergency, self.station, self.avoid, self._reason(), noticed
-
-    def _reason(self) -> str:
-        mind, memory = self.mind, self.memory
-        if not memory.now:
-            return "Has noticed nothing."
-        words, layout = mind.layout.site.wording, mind.layout
-        noticed = positions(memory.now & ((1 << len(mind.noticing)) - 1))
-        *first, last = [mind.noticing[n][bool(memory.now & mind.following[n])] for n in noticed]
-        parts = [f"{', '.join(first)} and {last}" if first else last]
-        if self.emergency:
-            parts.append(f"takes it for {words(self.emergency)}")
-        elif self.station:
-            parts.append("senses an emergency but cannot tell which")
-        for name in layout.emergencies:
-            if self.emergency not in (None, name) and mind.holds(self.beliefs, EE, name):
-                parts[-1] += f" that may become {words(name)}"
-                break
-        wanted = mind.wanted(memory, self.beliefs)
-        if not self.station:
-            parts.append("sees no cause to move")
-        elif wanted not in (NONE, memory.station):
-            lost = words(layout.stations[wanted])
-            parts.append(f"expects to lose {lost}, so makes for {words(self.station)}")
-        elif self.emergency:
-            parts.append(f"makes for {words(self.station)}")
-        elif not memory.tried:
-            parts.append(f"keeps to {words(self.station)}")
-        else:
-            why = "as that alarm asks" if memory.called != NONE else "for want of better"
-            parts.append(f"makes for {words(self.station)} {why}")
-        if self.avoid:
-            parts[-1] += f", avoiding {' and '.join(map(words, self.avoid))}"
-        sentence = "; ".join(parts)
-        return f"{sentence[0].upper()}{sentence[1:]}."
+        self._reason = reason = self._reason or self.mind.reasons.of(self)
+        beliefs, noticed = self.beliefs.copy(), self.mind.layout.names(self.cues)
+        return State(
+            name, time, phase, beliefs, self.emergency, self.station, self.avoid, reason, noticed
+        )

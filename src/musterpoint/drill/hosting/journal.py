@@ -4,9 +4,8 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import islice
 
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError
@@ -35,7 +34,7 @@ class Journal:
             )
         except OSError as error:
             raise StorageError(f"cannot start the drill's log: {error.strerror}") from None
-        self.size = self.events = 0
+        self._size = self.events = 0
         rows = [f'{{"time":0,"event":"{SETUP}","subject":{row}}}\n' for row in setup]
         self._setup_rows = len(rows)
         try:
@@ -60,9 +59,9 @@ class Journal:
         self._file.seek(0)
         return self._file.read()
 
-    def replay(self) -> Iterator[Event]:
-        lines = islice(self.read().splitlines(), self._setup_rows, None)
-        return (Event(**json.loads(line)) for line in lines)
+    def replay(self) -> list[Event]:
+        lines = self.read().splitlines()[self._setup_rows :]
+        return [Event(**row) for row in json.loads(b"[%b]" % b",".join(lines))]
 
     def close(self) -> None:
         with self._file, suppress(OSError):
@@ -71,14 +70,14 @@ class Journal:
     def _write(self, text: str) -> None:
         data, written = text.encode(), 0
         try:
-            self._file.seek(self.size)
+            self._file.seek(self._size)
             while written < len(data):
                 written += self._file.write(data[written:])
         except OSError as error:
             with suppress(OSError):
-                self._file.truncate(self.size)
+                self._file.truncate(self._size)
             raise StorageError(f"cannot write the drill's log: {error.strerror}") from None
-        self.size += written
+        self._size += written
 
 
 def whole_lines(data: bytes) -> bytes:
@@ -91,6 +90,5 @@ def names_anybody(data: bytes) -> bool:
 
 
 def _line(event: Event) -> str:
-    time, kind, participant, subject, _ = event
-    who, what = _encode(participant), _encode(subject)
-    return f'{{"time":{time!r},"participant":{who},"event":"{kind}","subject":{what}}}\n'
+    who, kind, what = _encode(event.participant), event.event, _encode(event.subject)
+    return f'{{"time":{event.time!r},"participant":{who},"event":"{kind}","subject":{what}}}\n'

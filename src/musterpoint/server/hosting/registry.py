@@ -58,7 +58,8 @@ class Registry:
     def log(self, name: str) -> Path:
         """The log of a drill of this server, or of an earlier one that used the folder."""
         if not (_ID.fullmatch(name) and self._path(name).is_file()):
-            raise Refusal("not_found", f"there is no drill {name!r:.60}", "drill")
+            why = f"there is no drill {name!r:.60}; use the id that create gave"
+            raise Refusal("not_found", why, "drill")
         return self._path(name)
 
     def spare(self) -> str | None:

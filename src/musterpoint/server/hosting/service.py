@@ -1,12 +1,13 @@
 """What each message does. HTTP and WebSocket both come through `Service.answer`."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 from pydantic_core import to_json
 
 from musterpoint.awareness.agents.stimuli import THREAT, Stimulus
@@ -16,10 +17,10 @@ from musterpoint.common import limits
 from musterpoint.common.errors import LimitError
 from musterpoint.common.files import PathLike
 from musterpoint.drill.hosting.hosted import Condition, HostedDrill, Observation
+from musterpoint.report.assessment import DECIMALS
 from musterpoint.server.catalogue import Catalogue, site_terms
 from musterpoint.server.hosting import findings, saves
 from musterpoint.server.hosting.registry import Registry
-from musterpoint.server.hosting.states import states_reply
 from musterpoint.server.jobs import Lane
 from musterpoint.server.protocol import messages, replies
 from musterpoint.server.protocol.answers import Answers, digest
@@ -60,7 +61,9 @@ class Service:
         scenario = self.catalogue.scenario(message.scenario) if message.scenario else None
         site = self.catalogue.site(message.site or (scenario.site.name if scenario else ""))
         if scenario and scenario.site != site:
-            raise Refusal("bad_message", f"the scenario is set on {scenario.site.name}", "site")
+            raise Refusal(
+                "bad_message", f"this scenario is set on the site {scenario.site.name}", "site"
+            )
         start = partial(
             HostedDrill,
             site,
@@ -78,7 +81,8 @@ class Service:
     async def add(self, message: messages.Add) -> bytes:
         """Add agents and human trainees, at any time. The reply has the new agents."""
         drill = self.registry.get(message.drill)
-        if len(drill) + len(message.agents) + len(message.trainees) > limits.SERVER_PEOPLE:
+        people = len(drill.crew) + len(drill.trainees)
+        if people + len(message.agents) + len(message.trainees) > limits.SERVER_PEOPLE:
             raise LimitError(f"a drill may have up to {limits.SERVER_PEOPLE:,} people")
 
         def add() -> bytes:
@@ -90,9 +94,7 @@ class Service:
                         home = self.catalogue.site(one.alarms_of, f"agents[{number}].alarms_of")
                         kinds[kind] = kinds[kind].with_alarms_of(home)
             agents = [(one.name, kinds[one.profile, one.alarms_of]) for one in message.agents]
-            drill.add(agents, message.trainees)
-            rows = drill.crew.index(name for name, _ in agents)
-            return _states(message, drill, drill.crew.states(rows))
+            return _states(message, drill, drill.add(agents, message.trainees))
 
         return await self.in_thread(add)
 
@@ -138,7 +140,7 @@ class Service:
                     "site": drill.site.name,
                     "time": drill.time,
                     "agents": len(drill.crew),
-                    "trainees": len(drill) - len(drill.crew),
+                    "trainees": len(drill.trainees),
                 }
                 for name, drill in self.registry.open.items()
             ],
@@ -214,8 +216,25 @@ def _envelope(message: Message) -> replies.Envelope:
     return {"type": message.type, "drill": message.drill, "seq": message.seq}
 
 
-def _states(message: Message, drill: HostedDrill, states: Iterable[State]) -> bytes:
-    return states_reply(_envelope(message), drill.time, drill.crew.belief_names, states)
+def _states(message: Message, drill: HostedDrill, states: Sequence[State]) -> bytes:
+    names = drill.crew.belief_names
+    # Longer numbers would double the time that clients take to parse a reply.
+    beliefs = np.round([[one.beliefs.get(name, 0.0) for name in names] for one in states], DECIMALS)
+    agents: list[replies.Agent] = [
+        {
+            "name": one.name,
+            "phase": one.phase,
+            "emergency": one.emergency or "",
+            "station": one.station or "",
+            "avoid": one.avoid,
+            "reason": one.reason,
+            "noticed": one.noticed,
+            "beliefs": row,
+        }
+        for one, row in zip(states, beliefs.tolist(), strict=True)
+    ]
+    envelope = _envelope(message)
+    return to_json(replies.States(**envelope, time=drill.time, belief_names=names, agents=agents))
 
 
 class Operation(NamedTuple):

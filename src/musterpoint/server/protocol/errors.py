@@ -26,6 +26,8 @@ STATUS = {
 }
 _LONGEST = 1000
 _MOST_FAULTS = 1000
+# Where Pydantic's own words speak of Python.
+_WORDING = {"model_type": "expected a JSON object", "extra_forbidden": "there is no such field"}
 
 
 class Refusal(Exception):
@@ -58,13 +60,7 @@ def refusal(error: Exception) -> Refusal:
     if isinstance(error, Refusal):
         return error
     if isinstance(error, ValidationError):
-        if error.error_count() > _MOST_FAULTS:
-            return Refusal("bad_message", f"this has {error.error_count():,} unknown fields")
-        first = error.errors(include_url=False, include_context=False, include_input=False)[0]
-        parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"])
-        field = "".join(parts).removeprefix(".")[:200]
-        code = "limit" if first["type"] == "too_long" else "bad_message"
-        return Refusal(code, ": ".join(filter(None, (field, first["msg"]))), field)
+        return _invalid(error)
     if isinstance(error, StorageError):
         return Refusal("storage", str(error))
     if isinstance(error, InputError):
@@ -75,3 +71,13 @@ def refusal(error: Exception) -> Refusal:
         return Refusal("limit", "this needs more memory than the server has free")
     logging.getLogger("musterpoint.server").error("A request failed", exc_info=error)
     return Refusal("internal", "the server failed; its terminal has the details")
+
+
+def _invalid(error: ValidationError) -> Refusal:
+    if error.error_count() > _MOST_FAULTS:
+        return Refusal("bad_message", f"this has {error.error_count():,} unknown fields")
+    first = error.errors(include_url=False, include_context=False, include_input=False)[0]
+    parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"])
+    field = "".join(parts).removeprefix(".")[:200]
+    code = "limit" if first["type"] == "too_long" else "bad_message"
+    return Refusal(code, f"{field}: {_WORDING.get(first['type'], first['msg'])}", field)

@@ -14,7 +14,9 @@ T = TypeVar("T")
 Name = Annotated[str, Field(max_length=limits.AGENT_NAME_LENGTH)]
 Entries = Annotated[list[T], Field(max_length=limits.SERVER_STEP_ENTRIES, fail_fast=True)]
 Level = Annotated[float, Field(ge=0, le=1)]
-Seed = Annotated[int, Field(ge=-(2**63), lt=2**64)]
+# Godot's JSON has only floating-point numbers, so a whole number may come as 7.0.
+Whole = Annotated[int, Field(strict=False)]
+Seed = Annotated[Whole, Field(ge=-(2**63), lt=2**64)]
 
 
 class Strict(BaseModel):
@@ -30,7 +32,7 @@ class Message(Strict):
     """The drill's id. Needed on a WebSocket; over HTTP the path says it."""
     client: Name = ""
     """An id that the sender draws at random each time it starts."""
-    seq: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    seq: Annotated[Whole, Field(ge=0, lt=2**63)] = 0
     """The message's number, rising from 1. With `client`, it makes a resend harmless."""
 
 
@@ -42,7 +44,7 @@ class Create(Message):
     seed: Seed = 0
     title: Name = ""
     records: Entries[Literal["enter", "pause", "threat", "muster"]] = Field(default=[])
-    """The events that the host reports at all. The default is those that occur."""
+    """The events that the host reports at all. Left empty, the log must show it."""
 
 
 class NewAgent(Strict):
@@ -67,7 +69,7 @@ class Addressed(Strict):
 
 
 class Stimulus(Addressed):
-    kind: Literal["alarm", "alarm_stop", "announcement", "threat", "all_clear"]
+    kind: Literal["alarm", "alarm_end", "announcement", "threat", "all_clear"]
     name: Name = ""
     """One of the site's alarms, announcements or threats."""
 
@@ -112,26 +114,3 @@ class Upload(Strict):
     scenario: Name = ""
     blanks: Literal["", "unobserved", "false"] = ""
     worksheet: Name = ""
-
-
-class Share(Strict):
-    profile: Name
-    share: Annotated[float, Field(ge=0, le=1e6)] = 1
-
-
-class Play(Strict):
-    scenario: Name = ""
-    crew: Annotated[int, Field(ge=1, le=limits.VIEW_CREW)] = 24
-    mix: Entries[Share] = Field(default=[])
-    alarms_of: Name = ""
-    seed: Seed = 0
-
-
-class Suppose(Strict):
-    site: Name = ""
-    profile: Name = ""
-    phases: Annotated[int, Field(ge=1, le=limits.VIEW_PHASES)] = 2
-    shown: Entries[Name] = Field(default=[])
-    """The cues that are true, such as L(GPA,T0)."""
-    unobserved: Entries[Name] = Field(default=[])
-    """The cues that were not observed. All others are false."""

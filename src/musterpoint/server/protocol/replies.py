@@ -3,7 +3,12 @@
 Where there is no value, text is "" and a number is -1.
 """
 
+from collections.abc import Sequence
+
 from typing_extensions import TypedDict
+
+# Replies may gain fields within a version, and lose none.
+PROTOCOL = 1
 
 
 class Envelope(TypedDict):
@@ -54,6 +59,7 @@ class Offered(TypedDict):
     """The names that messages may use. The first of each list is the default."""
 
     version: str
+    protocol: int
     sites: list[SiteTerms]
     profiles: list[Term]
     scenarios: list[ScenarioTerms]
@@ -92,15 +98,15 @@ class Agent(TypedDict):
     phase: int
     emergency: str
     station: str
-    avoid: list[str]
+    avoid: Sequence[str]
     reason: str
-    noticed: list[str]
+    noticed: Sequence[str]
     beliefs: list[float]
 
 
 class States(Envelope):
     time: float
-    belief_names: list[str]
+    belief_names: Sequence[str]
     agents: list[Agent]
 
 

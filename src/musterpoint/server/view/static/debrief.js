@@ -6,7 +6,7 @@ import { $, html, named, offer, saveAs, worded } from "./dom.js";
 export function debriefView(catalogue) {
   const form = $("debrief-form");
   const run = jobs($("debrief-view"));
-  const most = limit(catalogue, "server_upload_bytes");
+  const most = limit(catalogue, "upload_bytes");
   let latest = null;
 
   offer(form.elements.profile, named(catalogue.profiles));

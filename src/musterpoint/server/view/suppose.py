@@ -1,0 +1,101 @@
+"""One person's beliefs, given cues that the page switches. This runs in a worker process."""
+
+from collections.abc import Iterable
+from functools import cache
+
+from pydantic_core import to_json
+from typing_extensions import TypedDict
+
+from musterpoint.awareness.article import PARTICIPANTS
+from musterpoint.awareness.atoms import label, phase_of, timeless
+from musterpoint.awareness.explanation.whatif import explain, parse_changes
+from musterpoint.awareness.profile import Profile, load_profile
+from musterpoint.awareness.sheets import Sheet, read_sheet
+from musterpoint.awareness.site import Site, load_site
+from musterpoint.awareness.vocabulary import Vocabulary
+from musterpoint.common.errors import InputError
+from musterpoint.mln import FALSE, TRUE, UNOBSERVED, Atom
+from musterpoint.report import debrief
+from musterpoint.server.protocol.replies import Term
+
+
+class Cue(Term):
+    """`atoms` has the cue's atom in each phase, or one atom if it has no phase."""
+
+    atoms: list[str]
+
+
+class Belief(Term):
+    phase: int
+    probability: float
+    sentences: list[str]
+
+
+class Preset(TypedDict):
+    name: str
+    shown: list[str]
+    unobserved: list[str]
+
+
+class Supposed(TypedDict):
+    """`presets` are the article's participants, on the article's site."""
+
+    cues: list[Cue]
+    beliefs: list[Belief]
+    advice: str
+    presets: list[Preset]
+
+
+def supposed(
+    site: Site, profile: Profile, phases: int, shown: list[str], unobserved: list[str]
+) -> bytes:
+    words = Vocabulary(site, profile)
+    atoms = words.atoms("cue", phases)
+    cells = parse_changes({**dict.fromkeys(unobserved), **dict.fromkeys(shown, True)}, words)
+    if late := cells.keys() - set(atoms):
+        raise InputError(f"{label(min(late))} is past the {phases} phase(s) asked for")
+    sheet = Sheet.of(["person"], {a: [cells.get(a, FALSE)] for a in atoms}, words, phases=phases)
+    explanation = explain(sheet, "person", (), profile, site)
+    paragraphs = explanation.paragraphs()
+    told = {paragraph.query: paragraph.sentences for paragraph in paragraphs}
+    cues: dict[Atom, list[Atom]] = {}
+    for atom in atoms:
+        cues.setdefault(timeless(atom), []).append(atom)
+    reply: Supposed = {
+        "cues": [
+            {"name": label(cue), "wording": words.says(own[0]), "atoms": list(map(label, own))}
+            for cue, own in cues.items()
+        ],
+        "beliefs": [
+            {
+                "name": label(belief.query),
+                "wording": words.says(belief.query),
+                "phase": -1 if (phase := phase_of(belief.query)) is None else phase,
+                "probability": belief.probability,
+                "sentences": told.get(belief.query, []),
+            }
+            for belief in explanation.beliefs
+        ],
+        "advice": " ".join(paragraphs[-1].sentences),
+        "presets": _presets() if site == load_site() else [],
+    }
+    return to_json(reply)
+
+
+def warm_up() -> None:
+    """Pay for imports before anybody waits for them."""
+    supposed(load_site(), load_profile(), 1, [], [])
+    _ = debrief.review, debrief.debrief_html
+
+
+@cache
+def _presets() -> list[Preset]:
+    sheet = read_sheet(PARTICIPANTS)
+
+    def cues(row: Iterable[int], value: int) -> list[str]:
+        return [label(cue) for cue, cell in zip(sheet.cues, row, strict=True) if cell == value]
+
+    return [
+        {"name": name, "shown": cues(row, TRUE), "unobserved": cues(row, UNOBSERVED)}
+        for name, row in zip(sheet.participants, sheet.values.tolist(), strict=True)
+    ]
