@@ -9,7 +9,8 @@ import pytest
 from musterpoint.common.progress import silent
 from musterpoint.mln import Atom, Database, Evidence, parse_model
 from musterpoint.mln.exact.plan import Budget
-from musterpoint.mln.learning.databases import worlds_of
+from musterpoint.mln.learning.data.batches import batches_of
+from musterpoint.mln.learning.data.databases import worlds_of
 from musterpoint.mln.learning.discriminative.exact import ExactLikelihood
 from musterpoint.mln.learning.discriminative.networks import conditional
 from musterpoint.mln.learning.generative import flips
@@ -60,11 +61,11 @@ class Example:
             for name, sign in zip(names, self.random.random(length), strict=True)
         ]
 
-    def linked(self, unknown=()):
+    def batches(self, unknown=()):
         hidden = {atom for unit in unknown for atom in unit}
         facts = {Atom(*a): None if a in hidden else value for a, value in self.world.items()}
         (world,) = worlds_of(self.model, [Database(Evidence.of(facts), {})], ())
-        return [(world, self.parameters.linked(world.constants))]
+        return batches_of([world], self.parameters)
 
     def log_sum(self, units, world=None):
         scores = []
@@ -109,7 +110,7 @@ def route(request, monkeypatch):
 @pytest.mark.parametrize("seed", range(40))
 def test_pseudo_likelihood(seed, route):
     example = Example(seed)
-    choices = pseudo_likelihood(example.linked(), PREDICATES, True, 1e9, silent)
+    choices = pseudo_likelihood(example.batches(), PREDICATES, True, 1e9, silent)
     sizes = {name: math.prod(len(TYPES[k]) for k in kinds) for name, kinds in PREDICATES.items()}
     expected = sum((example.log_sum([]) - example.log_sum([u])) / sizes[u[0][0]] for u in UNITS)
     assert choices.at(example.weights).value == pytest.approx(expected)
@@ -121,12 +122,13 @@ def test_pseudo_likelihood_scores_only_atoms_that_no_unknown_one_sways(seed, rou
     example = Example(seed)
     unknown = UNITS[example.random.integers(len(UNITS))]
     for name in PREDICATES:
-        found = pseudo_likelihood(example.linked([unknown]), [name], False, 1e9, silent)
+        found = pseudo_likelihood(example.batches([unknown]), [name], False, 1e9, silent)
         steady = []
         for unit in [unit for unit in UNITS if unit[0][0] == name and unit != unknown]:
             worlds = [example.world | values for values in values_of(unknown)]
             logs = [example.log_sum([], w) - example.log_sum([unit], w) for w in worlds]
-            steady += logs[:1] * bool(np.ptp(logs) < 1e-9)
+            if np.ptp(logs) < 1e-9:
+                steady.append(logs[0])
         sums = [sum(some) for some in itertools.combinations(steady, round(found.times.sum()))]
         assert found.at(example.weights).value in [pytest.approx(total) for total in sums]
 
@@ -137,7 +139,7 @@ def test_conditional_likelihood(seed):
     predicted = [["P", "K"], ["F", "Z"], ["K", "Q", "Z"]][seed % 3]
     unknown = [UNITS[n] for n in example.random.choice(len(UNITS), seed % 4, replace=False)]
     exact = ExactLikelihood(
-        conditional(example.linked(unknown), predicted, False, 1e9, silent), Budget()
+        conditional(example.batches(unknown), predicted, False, 1e9, silent), Budget()
     )
     free = [unit for unit in UNITS if unit[0][0] in predicted or unit in unknown]
     expected = example.log_sum(unknown) - example.log_sum(free)

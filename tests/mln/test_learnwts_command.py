@@ -59,8 +59,7 @@ def test_agrees_with_alchemy(name, case):
 
 
 def test_a_bracketed_formula_is_fitted_whole(case):
-    (rule,) = mln.read_model(case("bug_learn_brackets")).rules
-    assert rule.bracketed and rule.weight == pytest.approx(math.log(6), abs=0.005)
+    assert totals(case("bug_learn_brackets")) == pytest.approx([math.log(6)], abs=0.005)
 
 
 def test_the_prior_mean_of_a_conjunction_keeps_its_sign(case):

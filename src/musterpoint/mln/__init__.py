@@ -11,11 +11,12 @@ if TYPE_CHECKING:
     from musterpoint.mln.batch.structure import RowConflict
     from musterpoint.mln.inference.api import infer, most_probable
     from musterpoint.mln.inference.results import BestState, Marginals
-    from musterpoint.mln.learning.databases import Database, read_training
-    from musterpoint.mln.learning.learner import Learning, learn_weights
+    from musterpoint.mln.learning.data.databases import Database, read_training
+    from musterpoint.mln.learning.learner import learn_weights
     from musterpoint.mln.learning.learnt import Learnt
     from musterpoint.mln.learning.newton import Fit, Prior
     from musterpoint.mln.learning.rows import Likelihood
+    from musterpoint.mln.learning.settings import Learning
     from musterpoint.mln.settings import Settings
     from musterpoint.mln.syntax.evidence import Evidence
     from musterpoint.mln.syntax.evidence_file import parse_evidence, read_evidence
@@ -35,8 +36,9 @@ else:
             "inference.results": ["BestState", "Marginals"],
             "settings": ["Settings"],
             "syntax.queries": ["parse_queries"],
-            "learning.databases": ["Database", "read_training"],
-            "learning.learner": ["Learning", "learn_weights"],
+            "learning.data.databases": ["Database", "read_training"],
+            "learning.learner": ["learn_weights"],
+            "learning.settings": ["Learning"],
             "learning.learnt": ["Learnt"],
             "learning.newton": ["Fit", "Prior"],
             "learning.rows": ["Likelihood"],

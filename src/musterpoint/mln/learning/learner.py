@@ -3,26 +3,24 @@
 import math
 import time
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
-from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError, listing, warn
 from musterpoint.common.progress import Progress, silent
-from musterpoint.mln.arrays import FALSE
+from musterpoint.mln.arrays import Bools
 from musterpoint.mln.exact.plan import ALL_MEMORY, Budget
-from musterpoint.mln.grounding.world import World
-from musterpoint.mln.learning.databases import Database, check_hard_rules, worlds_of
+from musterpoint.mln.learning.data.batches import Batch, batches_of
+from musterpoint.mln.learning.data.databases import Database, unknown_predicates, worlds_of
+from musterpoint.mln.learning.data.hard_rules import check_hard_rules
 from musterpoint.mln.learning.discriminative.exact import ExactLikelihood
 from musterpoint.mln.learning.discriminative.networks import conditional
 from musterpoint.mln.learning.generative.pseudo import pseudo_likelihood
-from musterpoint.mln.learning.learnt import Learnt
+from musterpoint.mln.learning.learnt import Learnt, Method
 from musterpoint.mln.learning.newton import Prior
 from musterpoint.mln.learning.optimiser import Optimum, Search, Stops
-from musterpoint.mln.learning.parameters import Linked, Parameters
-from musterpoint.mln.settings import Settings
+from musterpoint.mln.learning.parameters import Parameters
+from musterpoint.mln.learning.settings import Learning
 from musterpoint.mln.syntax.evidence import Evidence
 from musterpoint.mln.syntax.model import Model
 
@@ -30,53 +28,6 @@ from musterpoint.mln.syntax.model import Model
 _BUDGET = Budget(1 << 22, 1 << 23)
 _JITTER = 0.05
 _RUNAWAY = 15
-
-
-@dataclass(frozen=True)
-class Learning:
-    """How to learn. The defaults are Alchemy's; docs/learnwts.md gives each field's flag."""
-
-    generative: bool = False
-    add_unit_clauses: bool = True
-    prior_mean: float = 0.0
-    prior_deviation: float | None = None
-    iterations: int | None = None
-    seconds: float = math.inf
-    memory: float = limits.GROUNDING_BYTES
-    # Generative only.
-    average_predicates: bool = True
-    # Discriminative only.
-    unlisted: Literal["false", "missing", "evidence"] = "false"
-    closed: Collection[str] = ()
-    method: Literal["exact", "mcsat", "gibbs"] | None = None
-    sampler: Literal["mcsat", "gibbs"] = "gibbs"
-    chains: int = Settings.chains
-    steps: int = 1
-    precision: float = 0.25
-    seed: int = Settings.seed
-
-    def __post_init__(self) -> None:
-        if not abs(self.prior_mean) <= limits.WEIGHT:
-            raise InputError(f"the prior's mean must be a number within {limits.WEIGHT:g} of zero")
-        if self.prior_deviation is not None and not self.prior_deviation >= 1 / limits.WEIGHT:
-            raise InputError("the prior's standard deviation must be above zero")
-        for name in ("iterations", "seconds", "memory", "steps", "precision"):
-            if (value := getattr(self, name)) is not None and not value > 0:
-                raise InputError(f"{name} must be above zero, not {value}")
-        if not 2 <= self.chains <= limits.CHAINS:
-            raise InputError(f"learning takes from 2 to {limits.CHAINS} chains")
-        if self.steps > limits.LEARNING_STEPS:
-            raise LimitError(f"a chain takes at most {limits.LEARNING_STEPS:,} steps an iteration")
-        for name, known in _CHOICES.items():
-            if getattr(self, name) not in known:
-                raise InputError(f"{name} must be one of {listing(known)}")
-
-
-_CHOICES = {
-    "unlisted": ("false", "missing", "evidence"),
-    "method": (None, "exact", "mcsat", "gibbs"),
-    "sampler": ("mcsat", "gibbs"),
-}
 
 
 def learn_weights(
@@ -91,39 +42,35 @@ def learn_weights(
     Generative learning predicts all predicates if none is named.
     """
     how = how or Learning()
-    most = how.iterations or (10_000 if how.generative else 100)
-    stops = Stops(most, time.monotonic() + how.seconds)
+    iterations, deviation = (10_000, 100.0) if how.generative else (100, 2.0)
+    stops = Stops(
+        how.max_iterations or iterations, time.monotonic() + (how.max_seconds or math.inf)
+    )
     given = [databases] if isinstance(databases, Evidence) else databases
     data = [Database(one, {}) if isinstance(one, Evidence) else one for one in given]
     names = _predicted(model, [predict] if isinstance(predict, str) else predict, how)
-    worlds = _worlds(model, data, names, how)
+    worlds = worlds_of(model, data, unknown_predicates(model, data, names, how))
+
     progress("Converting formulas", None)
     constants = {
         kind: tuple(dict.fromkeys(name for world in worlds for name in world.constants[kind]))
         for kind in worlds[0].constants
     }
     parameters = Parameters(model, constants, how.add_unit_clauses, how.prior_mean)
-    linked = [(world, parameters.linked(world.constants)) for world in worlds]
-    for world, (features, _) in linked:
-        check_hard_rules(world, features, how.memory)
-    deviation = how.prior_deviation or (100.0 if how.generative else 2.0)
-    prior = Prior(parameters.means, np.where(parameters.fixed, 0.0, deviation))
+    batches = batches_of(worlds, parameters)
+    check_hard_rules(batches, how.memory)
 
-    method: Literal["exact", "sampled", "pseudo-likelihood"] = "pseudo-likelihood"
-    if how.generative:
-        choices = pseudo_likelihood(linked, names, how.average_predicates, how.memory, progress)
-        _check_used(bool(choices.used.any()), names)
-        optimum = Search(choices, prior, prior.mean, stops, progress).run(with_errors=False)
-    else:
-        method, optimum = _discriminative(linked, names, prior, how, stops, progress)
-    weights, errors, objective, iterations, unfinished = optimum
-    texts, entries = tuple(parameters.texts), parameters.entries
-    if deviation == math.inf and (far := np.flatnonzero(abs(weights - prior.mean) > _RUNAWAY)).size:
+    deviation = how.prior_deviation or deviation
+    prior = Prior(parameters.means, np.where(parameters.fixed, 0.0, deviation))
+    fit = _generative if how.generative else _discriminative
+    method, optimum = fit(batches, names, prior, how, stops, progress)
+    runaways = np.flatnonzero(abs(optimum.weights - prior.mean) > _RUNAWAY)
+    if deviation == math.inf and len(runaways):
         warn(
-            f"without a prior, the weight of {listing((texts[n] for n in far), 3)} probably has no "
-            "finite optimum; it stopped where growing further made no difference"
+            f"without a prior, the weight of {listing((parameters.texts[n] for n in runaways), 3)} "
+            "probably has no finite optimum; it stopped where growing further made no difference"
         )
-    return Learnt(texts, weights, errors, objective, method, iterations, unfinished, model, entries)
+    return Learnt(tuple(parameters.texts), method, *optimum, model, parameters.entries)
 
 
 def _predicted(model: Model, predict: Collection[str], how: Learning) -> list[str]:
@@ -138,57 +85,45 @@ def _predicted(model: Model, predict: Collection[str], how: Learning) -> list[st
     return list(dict.fromkeys(predict or everything))
 
 
-def _worlds(model: Model, data: list[Database], names: list[str], how: Learning) -> list[World]:
-    listed = {name for database in data for name in database.evidence.facts}
-    if not listed:
-        raise InputError("there is nothing to learn from: the training data list no atoms")
-    unknown: set[str] = set()
-    if not how.generative:
-        # As in inference, a predicate that the data never mention is summed out.
-        unknown = set(model.predicates) - listed - set(how.closed) - set(names)
-        if how.unlisted == "missing":
-            unknown |= set(names)
-            if one_sided := [name for name in names if _never_false(model, data, name)]:
-                warn(
-                    f"unlisted atoms are missing, but no atom of {listing(one_sided)} is listed as "
-                    "false, so nothing counts against it; list false atoms with !"
-                )
-        elif absent := [name for name in names if name not in listed]:
-            warn(f"the training data never mention {listing(absent)}, so all its atoms are false")
-    return worlds_of(model, data, unknown)
-
-
-def _never_false(model: Model, data: list[Database], name: str) -> bool:
-    facts = [database.evidence.facts[name] for database in data if name in database.evidence.facts]
-    listed = bool(facts) and not any(model.predicates[name].exclusive)
-    return listed and not any((own.states == FALSE).any() for own in facts)
-
-
-def _check_used(used: bool, names: list[str]) -> None:
-    if not used:
+def _check_used(used: Bools, names: list[str]) -> None:
+    if not used.any():
         warn(f"no weight bears on any known atom of {listing(names)}; all stay at their prior mean")
 
 
-def _discriminative(
-    linked: list[tuple[World, Linked]],
+def _generative(
+    batches: list[Batch],
     names: list[str],
     prior: Prior,
     how: Learning,
     stops: Stops,
     progress: Progress,
-) -> tuple[Literal["exact", "sampled"], Optimum]:
-    problem = conditional(linked, names, how.unlisted == "evidence", how.memory, progress)
+) -> tuple[Method, Optimum]:
+    choices = pseudo_likelihood(batches, names, how.average_predicates, how.memory, progress)
+    _check_used(choices.used, names)
+    search = Search(choices, prior, prior.mean, stops, progress)
+    return "pseudo-likelihood", search.run(with_errors=False)
+
+
+def _discriminative(
+    batches: list[Batch],
+    names: list[str],
+    prior: Prior,
+    how: Learning,
+    stops: Stops,
+    progress: Progress,
+) -> tuple[Method, Optimum]:
+    problem = conditional(batches, names, how.unlisted == "evidence", how.memory, progress)
     progress("Planning", None)
-    budget = {None: _BUDGET, "exact": ALL_MEMORY}.get(how.method)
-    exact = ExactLikelihood(problem, budget)
-    _check_used(bool(exact.used.any()), names)
-    start, seed = prior.mean, how.seed % 2**64
+    exact = ExactLikelihood(problem, {None: _BUDGET, "exact": ALL_MEMORY}.get(how.method))
+    _check_used(exact.used, names)
+    start = prior.mean
     if len(problem.clamped.labels):
         # Hidden values that the rules treat alike would stay alike for ever, on a saddle.
-        jitter = np.random.default_rng(seed).normal(0, _JITTER, len(start))
+        jitter = np.random.default_rng(how.seed % 2**64).normal(0, _JITTER, len(start))
         start = start + jitter * np.minimum(prior.deviation, 1)
     if not exact.rests:
-        return "exact", Search(exact, prior, start, stops, progress).run(True, problem.free.at_labels)
+        search = Search(exact, prior, start, stops, progress)
+        return "exact", search.run(with_errors=True, likeness=problem.free.pseudo_likelihood)
     if not (exact.used & (prior.deviation > 0)).any():
         return "exact", Optimum(prior.mean, prior.deviation, None, 0, None)
     if how.method == "exact":
@@ -196,5 +131,7 @@ def _discriminative(
         raise LimitError(f"{atoms:,} atoms are too densely connected for exact learning")
     from musterpoint.mln.learning.discriminative.sampled import Sampling, fit_by_sampling
 
-    sampling = Sampling(how.method or how.sampler, how.chains, how.steps, how.precision, seed)
+    sampling = Sampling(
+        how.method or how.fallback, how.chains, how.min_steps, how.precision, how.seed
+    )
     return "sampled", fit_by_sampling(exact, prior, start, sampling, stops, progress)

@@ -12,6 +12,8 @@ from musterpoint.mln.learning.parameters import Entry
 from musterpoint.mln.syntax.model import Model
 from musterpoint.mln.syntax.model_file import parse_model
 
+Method = Literal["exact", "sampled", "pseudo-likelihood"]
+
 
 @dataclass(frozen=True, eq=False)
 class Learnt:
@@ -23,10 +25,10 @@ class Learnt:
     """
 
     clauses: tuple[str, ...]
+    method: Method
     weights: Floats
     errors: Floats | None
     objective: float | None
-    method: Literal["exact", "sampled", "pseudo-likelihood"]
     iterations: int
     unfinished: str | None
     _source: Model = field(repr=False)
@@ -38,10 +40,9 @@ class Learnt:
 
     @property
     def summary(self) -> str:
-        how = {
-            "exact": "exact conditional likelihood",
-            "sampled": "sampled conditional likelihood",
-        }.get(self.method, self.method)
+        how: str = self.method
+        if self.method != "pseudo-likelihood":
+            how += " conditional likelihood"
         count = counted(len(self.weights), "weight")
         steps = counted(self.iterations, "iteration")
         outcome = f"converged in {steps}"
@@ -57,32 +58,38 @@ class Learnt:
 
     def text(self) -> str:
         """The learnt model as a `.mln` file, laid out as Alchemy does."""
-        lines = [f"//learnt {self.summary}", ""]
-        if types := list(_type_declarations(self._source)):
-            lines += ["//type declarations", *types, ""]
-        for heading, wanted in (("predicate", False), ("function", True)):
-            own = [p.text for p in self._source.predicates.values() if p.is_function == wanted]
-            lines += [f"//{heading} declarations", *own, ""] * bool(own)
+        predicates = self._source.predicates.values()
+        declarations = {
+            "type": list(_type_declarations(self._source)),
+            "predicate": [own.text for own in predicates if not own.is_function],
+            "function": [own.text for own in predicates if own.is_function],
+        }
+        blocks = [[f"//learnt {self.summary}"]]
+        blocks += [[f"//{kind} declarations", *own] for kind, own in declarations.items() if own]
         weights = self.weights.tolist()
-        for copy, parts in self._entries:
-            text = f"[{copy.text}]" if copy.rule.bracketed else copy.text
-            if copy.rule.hard:
-                lines += [f"// {printable(text)}.", f"{copy.text}.", ""]
-                continue
-            values = [weights[part.parameter] * part.share for part in parts]
-            values = values if copy.rule.fixed else [round(value, 12) for value in values]
-            total = sum(part.sign * value for part, value in zip(parts, values, strict=True))
-            digits = 15 if copy.rule.fixed else 6
-            lines.append(f"// {total + 0.0:<6.{digits}g}  {printable(text)}")
-            for part, value in zip(parts, values, strict=True):
-                lines.append(f"{value + 0.0:<6.{digits}g}  {part.text}")
-            lines.append("")
+        blocks += [_formula_lines(entry, weights) for entry in self._entries]
         if self.errors is not None:
-            lines.append("//standard errors")
-            for error, clause in zip(self.errors.tolist(), self.clauses, strict=True):
-                lines.append(f"// +/- {error:<6.3g}  {printable(clause)}")
-            lines.append("")
-        return "\n".join(lines)
+            errors = zip(self.errors.tolist(), map(printable, self.clauses), strict=True)
+            lines = [f"// +/- {error:<6.3g}  {clause}" for error, clause in errors]
+            blocks.append(["//standard errors", *lines])
+        return "\n\n".join(map("\n".join, blocks)) + "\n"
+
+
+def _formula_lines(entry: Entry, weights: list[float]) -> list[str]:
+    """A comment with the formula and its total weight, and then its clauses."""
+    copy, lines = entry
+    text = printable(f"[{copy.text}]" if copy.rule.bracketed else copy.text)
+    if copy.rule.hard:
+        return [f"// {text}.", f"{copy.text}."]
+
+    def written(weight: float) -> str:
+        # Adding zero turns -0 into 0.
+        return f"{weight + 0.0:<6.15g}" if copy.rule.fixed else f"{round(weight, 12) + 0.0:<6.6g}"
+
+    own = [(weights[line.parameter] * line.share, line) for line in lines]
+    total = sum(weight * line.credit for weight, line in own)
+    clauses = [f"{written(weight)}  {line.text}" for weight, line in own]
+    return [f"// {written(total)}  {text}", *clauses]
 
 
 def _type_declarations(model: Model) -> Iterator[str]:

@@ -1,36 +1,41 @@
 """Which weights there are to learn, and the clauses that each of them weighs."""
 
 import math
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from musterpoint.common import limits
-from musterpoint.common.errors import InputError, LimitError, Place, warn
+from musterpoint.common.errors import InputError, Place, warn
 from musterpoint.mln.arrays import Floats
-from musterpoint.mln.clauses.canonical import canonical
-from musterpoint.mln.clauses.cnf import Constants, Converter, Disjunction
+from musterpoint.mln.clauses.cnf import Constants, Converter
 from musterpoint.mln.clauses.features import Clause, Copy, Features, expand, features_of
+from musterpoint.mln.learning.brackets import disjoint_clauses
 from musterpoint.mln.learning.sparse import Sparse
 from musterpoint.mln.syntax.formulas import (
     BUILTIN_PREDICATES,
     Formula,
     Literal,
     Quantified,
-    Var,
+    nodes_in,
     variables_in,
 )
 from musterpoint.mln.syntax.model import Model, Rule
 
+_HARD = -1
+
 
 class Line(NamedTuple):
-    """A line of the learnt file. Its formula owns `share` of the parameter, times `sign`."""
+    """A line of the learnt file weighs `share` of a parameter.
+
+    Its formula's total counts that weight `credit` times, which is -1 for a conjunction.
+    """
 
     text: str
     parameter: int
     share: float = 1
-    sign: float = 1
+    credit: float = 1
 
 
 class Entry(NamedTuple):
@@ -46,6 +51,17 @@ class Linked(NamedTuple):
     features: Features
     links: Sparse
 
+    def only(self, chosen: Sequence[int]) -> Features:
+        clauses, rules = self.features.clauses, self.features.rules
+        return Features(clauses=[clauses[n] for n in chosen], rules=[rules[n] for n in chosen])
+
+
+class _Link(NamedTuple):
+    clause: Clause
+    rule: Rule
+    parameter: int
+    amount: float = 1
+
 
 class Parameters:
     """A weight for each distinct clause, and one for each formula that has to stay whole.
@@ -55,121 +71,125 @@ class Parameters:
 
     def __init__(self, model: Model, constants: Constants, add_units: bool, mean: float) -> None:
         self.texts: list[str] = []
+        self.entries: list[Entry] = []
         self._means: list[float] = []
         self._fixed: list[bool] = []
-        self._default = mean
-        self._clauses: dict[tuple[Clause, bool], int] = {}
-        self._common: list[tuple[Clause, Rule, int, float]] = []
-        # Formulas whose clauses, or their multiplicities, depend on the database's constants.
-        self._varying: list[tuple[Copy, int]] = []
-        self.entries: list[Entry] = []
+        self._default_mean = mean
+        self._of_clause: dict[tuple[Clause, bool], int] = {}
+        self._common: list[_Link] = []
+        # Formulas that are converted for each database, with their parameters.
+        self._whole: list[tuple[Copy, int]] = []
         for rule in model.rules:
-            for kind in {kind for kind in rule.types.values() if not constants[kind]}:
-                raise InputError(f"{rule} needs the type {kind}, which has no constants")
+            _check_rule(rule, constants)
         self._add(expand(model, constants), constants)
         if add_units:
-            present = {(clause.literals, clause.types) for clause, *_ in self._common}
-            units = [
-                Copy(rule, position, (), rule.formula)
-                for position, rule in enumerate(_unit_rules(model), len(model.rules))
-                if ((rule.formula,), tuple(rule.types.values())) not in present
-            ]
-            self._add(units, constants)
+            self._add(list(self._missing_units(model)), constants)
+        self._share_parameters()
         self.means: Floats = np.array(self._means, float)
         self.fixed = np.array(self._fixed, bool)
 
     def __len__(self) -> int:
         return len(self.texts)
 
-    def _new(self, text: str, fixed: bool) -> int:
-        self.texts.append(text)
-        self._means.append(0.0)
-        self._fixed.append(fixed)
-        return len(self.texts) - 1
+    def linked(self, constants: Constants) -> Linked:
+        """The clauses for a database with these constants."""
+        links = list(self._common)
+        converted = features_of([copy for copy, _ in self._whole], constants)
+        for formula, clause, fraction in converted.shares:
+            copy, parameter = self._whole[formula]
+            links.append(_Link(converted.clauses[clause], copy.rule, parameter, fraction))
+        parameters = np.array([link.parameter for link in links], int)
+        amounts = np.array([link.amount for link in links], float)
+        soft = np.flatnonzero(parameters != _HARD)
+        return Linked(
+            Features(clauses=[link.clause for link in links], rules=[link.rule for link in links]),
+            Sparse(soft, parameters[soft], amounts[soft], (len(links), len(self))),
+        )
 
     def _add(self, copies: list[Copy], constants: Constants) -> None:
         # All databases' constants together could blow up an existential that fits in each.
-        plain = [copy for copy in copies if not _has_existential(copy.formula)]
-        features = features_of(plain, constants)
-        parts: dict[int, list[tuple[Clause, float]]] = {}
-        for copy_number, number, fraction in features.shares:
-            parts.setdefault(id(plain[copy_number]), []).append(
-                (features.clauses[number], fraction)
-            )
-        divided: dict[Rule, None] = {}
-        for copy in copies:
-            rule, own = copy.rule, parts.get(id(copy))
-            weight = self._default if rule.weight is None else rule.weight
-            if rule.hard:
-                self._common += [(clause, rule, -1, 0.0) for clause, _ in own or []]
-                self._varying += [] if own else [(copy, -1)]
-                self.entries.append(Entry(copy, []))
-            elif rule.bracketed or not own or not all(_stands_alone(c) for c, _ in own):
-                text = f"[{copy.text}]" if rule.bracketed else copy.text
-                parameter = self._new(text, rule.fixed)
-                self._means[parameter] = weight
-                self._varying.append((copy, parameter))
-                self.entries.append(Entry(copy, [Line(text, parameter)]))
-                if rule.bracketed and len(own or []) != 1:
-                    divided[rule] = None
-            else:
-                lines = [self._line(clause, rule, weight, fraction) for clause, fraction in own]
-                self.entries.append(Entry(copy, lines))
-        for rule in divided:
-            warn(
-                f"{rule} is learnt as one indivisible formula, but inference divides its weight "
-                "among its clauses, as Alchemy does; without brackets the two agree"
-            )
-        uses = np.bincount([line.parameter for entry in self.entries for line in entry.lines] + [0])
-        uses[0] -= 1
-        for entry in self.entries:
-            entry.lines[:] = [one._replace(share=1 / uses[one.parameter]) for one in entry.lines]
+        plain = [n for n, copy in enumerate(copies) if not _has_existential(copy.formula)]
+        features = features_of([copies[n] for n in plain], constants)
+        parts: dict[int, list[tuple[Clause, float]]] = defaultdict(list)
+        for formula, clause, fraction in features.shares:
+            parts[plain[formula]].append((features.clauses[clause], fraction))
+        self.entries += [Entry(copy, self._lines(copy, parts[n])) for n, copy in enumerate(copies)]
 
-    def _line(self, clause: Clause, rule: Rule, weight: float, fraction: float) -> Line:
-        if (clause, rule.fixed) not in self._clauses:
-            self._clauses[clause, rule.fixed] = self._new(_written(clause), rule.fixed)
-            self._common.append((clause, rule, len(self) - 1, 1.0))
-        parameter = self._clauses[clause, rule.fixed]
-        self._means[parameter] += weight * fraction
-        return Line(self.texts[parameter], parameter, 1, math.copysign(1, fraction))
+    def _lines(self, copy: Copy, parts: list[tuple[Clause, float]]) -> list[Line]:
+        """`parts` are the formula's clauses with their fractions; an existential has none."""
+        rule = copy.rule
+        if rule.hard:
+            self._common += [_Link(clause, rule, _HARD) for clause, _ in parts]
+            if not parts:
+                self._whole.append((copy, _HARD))
+            return []
+        mean = self._default_mean if rule.weight is None else rule.weight
+        if rule.bracketed and len(parts) > 1:
+            parameter, clauses = self._new(f"[{copy.text}]", rule, mean), [*disjoint_clauses(copy)]
+            self._common += [_Link(clause, rule, parameter) for clause in clauses]
+            return [Line(_written(c), parameter, credit=1 / len(clauses)) for c in clauses]
+        if rule.bracketed or not parts or not all(_stands_alone(clause) for clause, _ in parts):
+            text = f"[{copy.text}]" if rule.bracketed else copy.text
+            self._whole.append((copy, self._new(text, rule, mean)))
+            return [Line(text, len(self) - 1)]
+        return [self._clause_line(clause, rule, mean, fraction) for clause, fraction in parts]
 
-    def linked(self, constants: Constants) -> Linked:
-        """The clauses for a database with these constants."""
-        found = list(self._common)
-        features = features_of([copy for copy, _ in self._varying], constants)
-        for copy_number, number, fraction in features.shares:
-            copy, parameter = self._varying[copy_number]
-            if copy.rule.hard or not copy.rule.bracketed:
-                found.append((features.clauses[number], copy.rule, parameter, fraction))
-        for copy, parameter in self._varying:
-            if copy.rule.bracketed and not copy.rule.hard:
-                found += [(c, copy.rule, parameter, n) for c, n in _indivisible(copy, constants)]
-        columns = np.array([row[2] for row in found], int)
-        soft = np.flatnonzero(columns >= 0)
-        values = np.array([row[3] for row in found], float)
-        return Linked(
-            Features(clauses=[row[0] for row in found], rules=[row[1] for row in found]),
-            Sparse(soft, columns[soft], values[soft], (len(found), len(self))),
-        )
+    def _clause_line(self, clause: Clause, rule: Rule, mean: float, fraction: float) -> Line:
+        key = clause, rule.fixed
+        if key not in self._of_clause:
+            self._of_clause[key] = self._new(_written(clause), rule, 0.0)
+            self._common.append(_Link(clause, rule, self._of_clause[key]))
+        parameter = self._of_clause[key]
+        self._means[parameter] += mean * fraction
+        return Line(self.texts[parameter], parameter, credit=math.copysign(1, fraction))
 
+    def _new(self, text: str, rule: Rule, mean: float) -> int:
+        self.texts.append(text)
+        self._means.append(mean)
+        self._fixed.append(rule.fixed)
+        return len(self) - 1
 
-def _unit_rules(model: Model) -> Iterator[Rule]:
-    for name, predicate in model.predicates.items():
-        if not predicate.is_function:
+    def _missing_units(self, model: Model) -> Iterator[Copy]:
+        present = {(link.clause.literals, link.clause.types) for link in self._common}
+        for position, (name, predicate) in enumerate(model.predicates.items(), len(model.rules)):
             types = Clause((), predicate.types).variables
-            yield Rule(Literal(name, tuple(types)), types, Place("added unit clause"))
+            unit = Literal(name, tuple(types))
+            if not predicate.is_function and ((unit,), predicate.types) not in present:
+                yield Copy(Rule(unit, types, Place("added unit clause")), position, (), unit)
+
+    def _share_parameters(self) -> None:
+        """A clause that several formulas have is written under each, with an even share."""
+        entries = [entry for entry in self.entries if not entry.copy.rule.bracketed]
+        uses = Counter(line.parameter for entry in entries for line in entry.lines)
+        for _, lines in entries:
+            lines[:] = [line._replace(share=1 / uses[line.parameter]) for line in lines]
 
 
-def _has_existential(formula: Formula, signs: frozenset[bool] = frozenset([True])) -> bool:
-    """Whether a quantifier that means "some" occurs, where `formula` has these signs."""
+def _check_rule(rule: Rule, constants: Constants) -> None:
+    for kind in rule.types.values():
+        if not constants[kind]:
+            raise InputError(f"{rule} needs the type {kind}, which has no constants")
+    if rule.bracketed and not rule.hard and _has_existential(rule.formula):
+        size, _ = Converter(rule, constants).sizes(rule.formula)
+        if size.clauses > 1:
+            warn(
+                f"brackets cannot keep {rule} whole, as its clauses depend on the constants; "
+                "its weight is learnt as inference will use it, divided among those clauses"
+            )
+
+
+def _has_existential(formula: Formula, affirmed: bool = True) -> bool:
+    """Whether a quantifier that means "some" occurs in the formula, or in its negation."""
     if isinstance(formula, Literal):
         return False
     if isinstance(formula, Quantified):
-        return formula.exists in signs or _has_existential(formula.body, signs)
-    flipped = frozenset(not sign for sign in signs)
-    own = {"!": [flipped], "=>": [flipped, signs], "<=>": [signs | flipped] * 2}
-    each = own.get(formula.connective, [signs] * len(formula.parts))
-    return any(map(_has_existential, formula.parts, each))
+        return formula.exists == affirmed or _has_existential(formula.body, affirmed)
+    connective, parts = formula
+    if connective in ("<=>", "*"):
+        return any(isinstance(node, Quantified) for node in nodes_in(formula))
+    negates_first = connective in ("!", "=>")
+    signs = [affirmed != negates_first] + [affirmed] * (len(parts) - 1)
+    return any(map(_has_existential, parts, signs))
 
 
 def _written(clause: Clause) -> str:
@@ -180,39 +200,5 @@ def _written(clause: Clause) -> str:
 
 def _stands_alone(clause: Clause) -> bool:
     """Whether a predicate gives each variable its type, so that the clause reads back."""
-    from_atoms = {
-        name
-        for literal in clause.literals
-        if literal.predicate not in BUILTIN_PREDICATES
-        for name in variables_in(literal.args)
-    }
-    return len(from_atoms) == len(clause.types)
-
-
-def _indivisible(copy: Copy, constants: Constants) -> Iterator[tuple[Clause, float]]:
-    """Clauses of which exactly one fails whenever the formula does, with their multiplicities."""
-    converter = Converter(copy.rule, constants)
-    clauses = converter.clauses(copy.formula)
-    variables = _variables(tuple(literal for clause in clauses for literal in clause))
-    # Split on one literal at a time. `false` holds the literals that are false so far.
-    pending: list[tuple[Disjunction, list[Disjunction]]] = [((), clauses)]
-    work = 0
-    while pending:
-        false, left = pending.pop()
-        work += len(false) + sum(map(len, left))
-        if work > limits.FORMULA_LITERALS:
-            raise LimitError(f"{copy.rule} is too large to keep whole; remove its brackets")
-        if len(left) == 1:
-            false, left = false + left[0], [()]
-        if left and not (shortest := min(left, key=len)):
-            unused = variables - _variables(false)
-            times = math.prod(float(len(constants[converter.types[name]])) for name in unused)
-            yield Clause(*canonical(false, converter.types)), times
-        elif left:
-            for one in (shortest[0].negated(), shortest[0]):
-                rest = [tuple(x for x in c if x != one) for c in left if one.negated() not in c]
-                pending.append(((*false, one), rest))
-
-
-def _variables(literals: Disjunction) -> set[Var]:
-    return {name for literal in literals for name in variables_in(literal.args)}
+    atoms = [one for one in clause.literals if one.predicate not in BUILTIN_PREDICATES]
+    return len({name for atom in atoms for name in variables_in(atom.args)}) == len(clause.types)

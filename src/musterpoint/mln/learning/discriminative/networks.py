@@ -23,11 +23,14 @@ from musterpoint.mln.arrays import (
     starts_of,
 )
 from musterpoint.mln.grounding.world import World
-from musterpoint.mln.learning.databases import ground_quietly, hiding
+from musterpoint.mln.learning.data.batches import Batch
+from musterpoint.mln.learning.data.databases import hiding, slot_atoms
+from musterpoint.mln.learning.data.hard_rules import ground_quietly
 from musterpoint.mln.learning.generative.choices import Choices, hinges
-from musterpoint.mln.learning.parameters import Linked
 from musterpoint.mln.learning.sparse import Sparse, hash_sums, scrambled, stacked
 from musterpoint.mln.network import Network, joined
+
+_LITERAL_BYTES, _LINK_BYTES = 30, 50
 
 
 class Weighted(NamedTuple):
@@ -50,11 +53,10 @@ class Weighted(NamedTuple):
         part = self.network.part(chosen)
         return Weighted(part.network, self.links.take(part.clauses), self.labels[chosen])
 
-    def at_labels(self) -> Choices:
-        """The pseudo-likelihood of the labels: a cheap likeness of the likelihood."""
+    def pseudo_likelihood(self) -> Choices:
+        """Each label given all others: a cheap likeness of the likelihood."""
         network = self.network
-        taken = np.zeros(network.offsets[-1], bool)
-        taken[network.offsets[:-1] + self.labels] = True
+        taken = network.taken(self.labels)
         violations = hinges(network, taken[network.literals >> 1] == (network.literals & 1))
         times = np.ones(len(self.labels))
         return Choices.of(violations, network.hard, self.links, network.sizes, taken, times)
@@ -76,7 +78,9 @@ class Weighted(NamedTuple):
         )
         hashes = hash_sums(network.clause_component, clauses, len(sizes))
         hashes += hash_sums(component, scrambled(place, network.sizes), len(sizes))
-        _, first, kind, times = np.unique(hashes, True, True, True)
+        _, first, kind, times = np.unique(
+            hashes, return_index=True, return_inverse=True, return_counts=True
+        )
         return first[kind], times[kind]
 
 
@@ -94,17 +98,18 @@ class Conditional(NamedTuple):
 
 
 def conditional(
-    databases: Sequence[tuple[World, Linked]],
+    batches: Sequence[Batch],
     predicates: Collection[str],
     listed_only: bool,
     memory: float,
     progress: Progress,
 ) -> Conditional:
     parts = []
-    for world, linked in databases:
-        parts.append(_of_one(world, linked, predicates, listed_only, memory, progress))
+    for batch in batches:
+        parts.append(_of_one(batch, predicates, listed_only, memory, progress))
         # What the databases so far keep is not there for the next.
-        memory -= 30 * len(parts[-1].free.network.literals) + 50 * len(parts[-1].free.links.rows)
+        network, links, _ = parts[-1].free
+        memory -= _LITERAL_BYTES * len(network.literals) + _LINK_BYTES * len(links.rows)
     if len(parts) == 1:
         return parts[0]
     frees, clampeds, violations, constants = zip(*parts, strict=True)
@@ -119,27 +124,23 @@ def _joined(parts: Sequence[Weighted]) -> Weighted:
 
 
 def _of_one(
-    world: World,
-    linked: Linked,
-    predicates: Collection[str],
-    listed_only: bool,
-    memory: float,
-    progress: Progress,
+    batch: Batch, predicates: Collection[str], listed_only: bool, memory: float, progress: Progress
 ) -> Conditional:
-    hidden = hiding(world, predicates, listed_only)
+    world, linked = batch.world, batch.linked
+    hidden = batch.stacked([hiding(member, predicates, listed_only) for member in batch.members])
     grounding = ground_quietly(hidden, linked.features, memory, progress)
-    network, atoms = grounding.network, grounding.atoms
+    network = grounding.network
     shape = (len(network.weights), linked.links.shape[0])
     links = Sparse(*grounding.terms, shape).product(linked.links)
-    constant = sum(_log_states(world, name) - _log_states(hidden, name) for name in predicates)
+    constant = sum(
+        _log_states(batch, world, name) - _log_states(batch, hidden, name) for name in predicates
+    )
     if not len(network.sizes):
         nothing = Weighted(network, links, network.sizes)
         return Conditional(nothing, nothing, np.zeros(links.shape[1]), constant)
 
-    # The false value of a plain atom stands just before the atom's own slot.
-    false = atoms < 0
-    states = world.states(np.where(false, np.roll(atoms, -1), atoms))
-    allowed = states != np.where(false, TRUE, FALSE)
+    atoms, denied = slot_atoms(grounding)
+    allowed = world.states(atoms) != np.where(denied, TRUE, FALSE)
     rest = network.restrict(allowed)
     choices = np.bincount(network.slot_variable, allowed)
     labels = np.flatnonzero(allowed)[starts_of(choices.astype(int))[:-1]] - network.offsets[:-1]
@@ -160,10 +161,12 @@ def _of_one(
     )
 
 
-def _log_states(world: World, name: str) -> float:
+def _log_states(batch: Batch, world: World, name: str) -> float:
     """The log of the number of ways to fill in a predicate's unknown atoms."""
     truth, predicate = world.truths[name], world.model.predicates[name]
     keys = truth.keys[truth.states == UNKNOWN]
     if any(predicate.exclusive):
         return float(np.log(np.bincount(number(world.blocks(predicate, keys))[0])).sum())
-    return math.log(2) * (len(keys) + (truth.size - len(truth.keys)) * (truth.default == UNKNOWN))
+    atoms = sum(member.truths[name].size for member in batch.members)
+    unlisted = atoms - len(truth.keys) if truth.default == UNKNOWN else 0
+    return math.log(2) * (len(keys) + unlisted)

@@ -1,4 +1,4 @@
-"""Turns one predicate of one database into distinct choices: what each value would violate."""
+"""Turns one predicate of some databases into distinct choices: what each value would violate."""
 
 import itertools
 from collections.abc import Iterator
@@ -8,17 +8,16 @@ import numpy as np
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError
 from musterpoint.common.progress import Progress
-from musterpoint.mln.arrays import TRUE, UNKNOWN, Bools, Floats, Ints
-from musterpoint.mln.clauses.features import Features
+from musterpoint.mln.arrays import TRUE, UNKNOWN, Bools, Floats, Ints, add_up
 from musterpoint.mln.grounding.joins import Join
 from musterpoint.mln.grounding.templates import Template, atom_keys
-from musterpoint.mln.grounding.world import World, grid
-from musterpoint.mln.learning.databases import ground_quietly, hiding
+from musterpoint.mln.grounding.world import grid
+from musterpoint.mln.learning.data.batches import Batch
+from musterpoint.mln.learning.data.databases import hiding, slot_atoms
+from musterpoint.mln.learning.data.hard_rules import ground_quietly
 from musterpoint.mln.learning.generative.choices import Choices, hinges
 from musterpoint.mln.learning.generative.flips import Flips, doubts_of, is_countable, terms_of
-from musterpoint.mln.learning.parameters import Linked
 from musterpoint.mln.learning.sparse import Sparse, scrambled
-from musterpoint.mln.syntax.model import Predicate
 
 _KEPT_ROWS = 10_000_000
 _TOO_SMALL_TO_ESTIMATE = 100_000
@@ -28,15 +27,9 @@ _ATOM_BYTES, _ENTRY_BYTES = 70, 120
 class Count:
     """Making one refuses a predicate that is too large; `choices` then does the work."""
 
-    def __init__(
-        self,
-        predicate: Predicate,
-        world: World,
-        linked: Linked,
-        templates: list[Template],
-        memory: float,
-    ) -> None:
-        self.predicate, self._world, self._linked, self._memory = predicate, world, linked, memory
+    def __init__(self, name: str, batch: Batch, templates: list[Template], memory: float) -> None:
+        world, linked, predicate = batch.world, batch.linked, batch.world.model.predicates[name]
+        self.predicate, self._batch, self._world, self._memory = predicate, batch, world, memory
         self.size = world.truths[predicate.name].size
         if self.size * _ATOM_BYTES > memory:
             raise LimitError(
@@ -71,10 +64,10 @@ class Count:
                 f"about {work:.2g} groundings must be tried; the limit is {limits.JOIN_ROWS:.2g}"
             )
 
-    def choices(self, progress: Progress) -> Choices:
-        """Each distinct choice once, counted as often as it occurs."""
-        world, predicate = self._world, self.predicate
-        states = world.truths[predicate.name].state(np.arange(self.size))
+    def choices(self, averaged: bool, progress: Progress) -> Choices:
+        """Each distinct choice once, with its count or, if `averaged`, its share of a database."""
+        world, name = self._world, self.predicate.name
+        states = world.truths[name].state(np.arange(self.size))
         doubtful = np.zeros(self.size, bool)
         for literal, join in self._doubts:
             for table in join.tables():
@@ -85,24 +78,38 @@ class Count:
         first, second = self._flips(grounded, progress), self._flips(grounded, progress)
         if self._rows <= _KEPT_ROWS:
             first, second = itertools.tee(first)
-        marks = scrambled(np.arange(self._linked.links.shape[0]))
+        marks = scrambled(np.arange(self._batch.linked.links.shape[0]))
         hashes = np.zeros(self.size, np.uint64)
         for keys, clauses, counts in first:
             np.add.at(hashes, keys, marks[clauses] * counts.astype(np.int64).view(np.uint64))
 
-        shape = world.shapes[predicate.name]
-        members = grid(shape, [not mark for mark in predicate.exclusive])[:, None]
-        members = members + grid(shape, predicate.exclusive)
-        known = (states[members] != UNKNOWN).all(axis=1)
-        usable = known & ~doubtful[members].any(axis=1)
-        self.left_out = int((known & ~usable).sum()) * members.shape[1]
-        members = members[usable]
+        members, database = self._scorable(states, doubtful)
         keys = members.reshape(-1)
-        self.scored = len(keys)
         hashes = scrambled(hashes[keys], states[keys]).reshape(members.shape).sum(axis=1)
-        _, examples, times = np.unique(hashes, return_index=True, return_counts=True)
+        kinds, examples, repeats = np.unique(hashes, return_index=True, return_counts=True)
+        times = repeats.astype(float)
+        if averaged and len(self._batch.members) == 1:
+            times /= self.scored
+        elif averaged:
+            atoms = members.shape[1] * np.bincount(database)
+            times = add_up(np.searchsorted(kinds, hashes), 1 / atoms[database], len(kinds))
         members = members[examples]
         return self._choices(members, states[members] == TRUE, times, second)
+
+    def _scorable(self, states: Ints, doubtful: Bools) -> tuple[Ints, Ints]:
+        """The atoms of each choice that no unknown atom sways, and its database."""
+        name, exclusive = self.predicate.name, self.predicate.exclusive
+        shape = self._world.shapes[name]
+        firsts = grid(shape, [not mark for mark in exclusive])
+        members, database = (
+            firsts[:, None] + grid(shape, exclusive),
+            self._batch.database_of(name, firsts),
+        )
+        known = (states[members] != UNKNOWN).all(axis=1) & (database >= 0)
+        usable = known & ~doubtful[members].any(axis=1)
+        self.scored = int(usable.sum()) * members.shape[1]
+        self.left_out = int(known.sum()) * members.shape[1] - self.scored
+        return members[usable], database[usable]
 
     def _flips(self, grounded: list[Flips], progress: Progress) -> Iterator[Flips]:
         yield from grounded
@@ -110,8 +117,10 @@ class Count:
             progress(f"Counting {self.predicate.name}", done / len(self._terms))
             yield from term.flips(self._world)
 
-    def _choices(self, members: Ints, true: Bools, times: Ints, flips: Iterator[Flips]) -> Choices:
-        features, links = self._linked
+    def _choices(
+        self, members: Ints, true: Bools, times: Floats, flips: Iterator[Flips]
+    ) -> Choices:
+        features, links = self._batch.linked
         if not any(self.predicate.exclusive):
             # A plain atom chooses between false, which is the baseline, and true.
             true = np.column_stack([~true, true])
@@ -132,27 +141,23 @@ class Count:
         violations = Sparse(at, clauses, counts, (true.size, links.shape[0]))
         hard = np.array([clause.hard for clause in features.clauses], bool)
         options = np.full(len(true), true.shape[1])
-        return Choices.of(violations, hard, links, options, true.reshape(-1), times.astype(float))
+        return Choices.of(violations, hard, links, options, true.reshape(-1), times)
 
     def _grounded(self, doubtful: Bools) -> Flips:
         """The flips of the long clauses, read from their ground network. Marks `doubtful` atoms."""
-        world, name, features = self._world, self.predicate.name, self._linked.features
-        chosen = np.concatenate(self._long)
-        own = Features([], *([of[n] for n in chosen] for of in (features.clauses, features.rules)))
-        grounding = ground_quietly(hiding(world, [name]), own, self._memory)
-        network, atoms = grounding.network, grounding.atoms
-        # The false value of a plain atom takes its key, and the opposite state, from the next slot.
-        false = atoms < 0
-        ids = np.where(false, np.roll(atoms, -1), atoms)
-        states, keys = world.states(ids), ids - world.offsets[name]
+        world, name, chosen = self._world, self.predicate.name, np.concatenate(self._long)
+        features = self._batch.linked.only(chosen.tolist())
+        grounding = ground_quietly(hiding(world, [name]), features, self._memory)
+        network, (atoms, denied) = grounding.network, slot_atoms(grounding)
+        states, keys = world.states(atoms), atoms - world.offsets[name]
 
         slot, affirms = network.literals >> 1, network.literals & 1
         unknown = states[slot] == UNKNOWN
-        holds = ~unknown & (((states == TRUE) != false)[slot] == affirms)
+        holds = ~unknown & (((states == TRUE) != denied)[slot] == affirms)
         slots, clauses, signs, (_, count) = hinges(network, holds)
         ours = (keys[slots] >= 0) & (keys[slots] < self.size)
         doubtful[keys[slots[ours & (network.count(unknown) > 0)[clauses]]]] = True
-        signs = np.where(false[slots], -signs, signs)
+        signs = np.where(denied[slots], -signs, signs)
         flips = Sparse(keys[slots[ours]], clauses[ours], signs[ours], (self.size, count))
         flips = flips.product(Sparse(*grounding.terms, (count, len(chosen))))
         return Flips(flips.rows, chosen[flips.columns], flips.values)

@@ -96,7 +96,7 @@ def _placements(template: Template, predicate: Predicate) -> Iterator[_Placement
     while pending:
         start, (entering, leaving, ties) = pending.pop()
         for step, at in enumerate(own[start:], start + 1):
-            for leaves in (False, True)[: 1 + any(predicate.exclusive)]:
+            for leaves in (False, True) if any(predicate.exclusive) else (False,):
                 same, rivals = (leaving, entering) if leaves else (entering, leaving)
                 pairs = [(literals[other], whole) for other in same]
                 pairs += [(literals[other], block) for other in rivals]

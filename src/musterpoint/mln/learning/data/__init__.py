@@ -1,0 +1,1 @@
+"""Training databases, as the worlds that both kinds of learning read."""
