@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.cohorts import cohort, saved
 from benchmarks.harness import Row, Setting, ours
 from musterpoint.drill import simulate, write_log
-from musterpoint.report.xapi import Key
+from musterpoint.report import XapiKey
 
 
 def rows(setting: Setting) -> Iterator[Row]:
@@ -29,7 +29,7 @@ def rows(setting: Setting) -> Iterator[Row]:
         yield timed(f"a log of {crew:,} people", log(crew), repeats=3 if crew <= 500 else 1)
         if crew >= 500:
             yield from _opened(page, crew)
-    Key.create(key)
+    XapiKey.create(key)
     exports = "--xapi", folder / "xapi.json", "--xapi-key", key, "--table", folder / "table.xlsx"
     logs = [log(500, seed) for seed in range(5)]
     yield timed("five logs of 500, with xAPI and XLSX", *logs, *exports)

@@ -5,7 +5,7 @@ import pytest
 
 from musterpoint.awareness import Sheet, Vocabulary, read_sheet
 from musterpoint.awareness.article import PARTICIPANTS
-from musterpoint.awareness.tables import csv_text, write_table
+from musterpoint.awareness.tables import write_table
 from musterpoint.common.errors import InputError, InputWarning, LimitError
 from musterpoint.mln import FALSE, TRUE, UNOBSERVED, Atom
 
@@ -132,7 +132,7 @@ def test_a_person_with_nothing_recorded_is_kept_and_pointed_out():
 
 def test_a_sheet_from_arrays_reads_back_even_with_no_false():
     sheet = Sheet.of(["=A", "B"], {HEARD: np.array([TRUE, UNOBSERVED])}, Vocabulary())
-    again = read(csv_text(sheet.frame()))
+    again = read(sheet.frame().write_csv())
     assert again.participants.to_list() == ["=A", "B"]
     assert np.array_equal(again.values, sheet.values)
 

@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from musterpoint.awareness.tables import csv_text, read_table, write_table, write_workbook
+from musterpoint.awareness.tables import read_table, write_table, write_workbook
+from musterpoint.awareness.tables.writing import guarded
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError
 
@@ -156,12 +157,12 @@ def test_written_text_reads_back_the_same(tmp_path, suffix):
 @given(st.lists(st.text("a1=+-@'\", ;\n\t(", min_size=1).map(str.strip).filter(bool), min_size=1))
 def test_any_text_survives_csv(texts):
     frame = pl.DataFrame({"name": texts, "note": texts})
-    assert rows(csv_text(frame).encode()) == frame.rows()
+    assert rows(guarded(frame).write_csv().encode()) == frame.rows()
 
 
 def test_no_formula_reaches_a_spreadsheet(tmp_path):
     frame = pl.DataFrame({"=a": ["=1+1", " @b", "-5", "{=A1}", "http://example.org"]})
-    assert csv_text(frame).splitlines()[:4] == ["'=a", "'=1+1", "' @b", "-5"]
+    assert guarded(frame).write_csv().splitlines()[:4] == ["'=a", "'=1+1", "' @b", "-5"]
     write_workbook({"S": frame}, tmp_path / "a.xlsx")
     cells = openpyxl.load_workbook(tmp_path / "a.xlsx")["S"]["A"]
     assert [(c.value, c.data_type, c.hyperlink) for c in cells] == [

@@ -52,6 +52,6 @@ def test_a_refusal_writes_nothing(options, message):
 
 
 def test_template():
-    assert run("template -o blank.xlsx --site gas-platform --phases 3").exit_code == 0
+    assert run("template -o blank.xlsx --site gas-platform --alarms gpa,PAPA").exit_code == 0
     assert "--force" in run("template -o blank.xlsx").stderr
-    assert "phases" in run("template -o other.xlsx --phases 0").stderr
+    assert "did you mean PAPA" in run("template -o other.xlsx --alarms PAPPA").stderr

@@ -8,7 +8,8 @@ from musterpoint.awareness.atoms import label
 from musterpoint.awareness.sheets import Sheet, read_sheet
 from musterpoint.awareness.site import DATA
 from musterpoint.awareness.vocabulary import Vocabulary
-from musterpoint.drill import Event, Log, agreement, code_log, load_scenario, read_log, simulate
+from musterpoint.drill import Event, Log, code_log, load_scenario, read_log, simulate
+from musterpoint.drill.coding.agreement import agreement
 from musterpoint.drill.coding.tracks import Track
 from musterpoint.drill.logs.events import Kind
 from musterpoint.mln import FALSE, TRUE, UNOBSERVED, Atom
@@ -17,8 +18,8 @@ EXAMPLE = read_log(Path(__file__).parents[2] / "examples" / "events.csv")
 WEST = "0 enter CABIN_10, 40 enter C_CORRIDOR_3, 46 enter C_CORRIDOR_2, 52 enter C_CORRIDOR_1"
 
 
-def cues(coding, person=0):
-    row = coding.sheet.frame().row(coding.log.index(person), named=True)
+def cues(coding, person="Ada"):
+    row = coding.sheet.frame().row(coding.sheet.index(person), named=True)
     return {name: None if value in (None, "?") else value for name, value in row.items()}
 
 
@@ -56,16 +57,10 @@ def test_a_persons_story():
     ]
     assert coding.route("Ben")[:2] == ((0, "CABIN_10"), (34.5, "C_CORRIDOR_3"))
     assert (coding.mustered("Ben"), coding.mustered("Cho")) == ((117, "LIFEBOAT"), None)
-    papa = Atom("L", ("PAPA", "T1"))
-    assert [m[:2] for m in coding.timeline("Ben") if m.atom == papa] == [
-        (75, "offered"),
-        (78, "noticed"),
-    ]
-    times, rows = coding.history("Ben")
-    assert times[rows[:, coding.atoms.index(papa)].argmax()] == 78
-    assert TRUE not in rows[0]
-    assert np.array_equal(rows[-1], coding.values[1])
-    assert not coding.values[2].any()
+    assert coding.announcements("Ben") == (("PA_GPA", 0, 15, 30), ("PA_PAPA", 1, 90, 105))
+    assert coding.times[1, coding.sheet.cues.index(Atom("L", ("PAPA", "T1")))] == 78
+    assert not coding.sheet.values[2].any()
+    assert not coding.caveats
 
 
 def test_intention_comes_from_the_route_taken():
@@ -129,8 +124,10 @@ def test_phases():
 
 def test_blanks_can_be_read_as_false():
     log = story(WEST, records=None).log
-    assert UNOBSERVED in code_log(log).values
-    assert np.array_equal(code_log(log, blanks="false").values, code_log(log).values == TRUE)
+    assert UNOBSERVED in code_log(log).sheet.values
+    assert np.array_equal(
+        code_log(log, blanks="false").sheet.values, code_log(log).sheet.values == TRUE
+    )
 
 
 def test_tracks_match_a_plain_search():
@@ -152,27 +149,34 @@ def only(log, keep, **changes):
     return replace(log, **columns, **changes)
 
 
-def test_a_person_is_coded_alike_alone_and_in_a_crowd(drills):
-    together = code_log(drills.log).values
-    for person in (0, 199, 1499):
-        alone = only(drills.log, np.isin(drills.log.person, (-1, person)))
-        assert np.array_equal(code_log(alone).values[person], together[person])
+@pytest.mark.parametrize("declared", [True, False])
+def test_a_person_is_coded_alike_alone_and_in_a_crowd(drills, declared):
+    log = drills.log
+    if not declared:
+        log = only(log, ~np.isin(log.kind, (Kind.END, Kind.ALL_CLEAR)), records=None)
+    together = code_log(log)
+    for person in range(0, 1500, 60):
+        alone = code_log(only(log, np.isin(log.person, (-1, person))))
+        assert np.array_equal(alone.sheet.values[person], together.sheet.values[person])
+        assert alone.phases(person) == together.phases(person)
 
 
-@pytest.mark.parametrize("lost", [(), ("pause",), ("muster",), ("pause", "muster")])
-def test_a_foreign_log_never_contradicts_the_full_one(drills, lost):
+@pytest.mark.parametrize("deck", [True, False])
+@pytest.mark.parametrize("lost", [(), ("pause",), ("muster",), ("pause", "muster"), ("threat",)])
+def test_what_is_not_recorded_never_becomes_false(drills, lost, deck):
     log = drills.log
     keep = ~np.isin(log.kind, [Kind[name.upper()] for name in lost])
-    areas = tuple(f"zone {number}" for number in range(len(log.areas)))
-    foreign = only(log, keep, deck=None, areas=areas, records=log.records - set(lost))
-    full, poor = code_log(log).values, code_log(foreign).values
-    assert not ((full == TRUE) & (poor == FALSE) | (full == FALSE) & (poor == TRUE)).any()
+    poorer = only(log, keep, records=None)
+    if not deck:
+        poorer = replace(poorer, deck=None, areas=tuple(map(str, range(len(log.areas)))))
+    full, poor = code_log(log).sheet.values, code_log(poorer).sheet.values
+    assert not ((full == TRUE) & (poor == FALSE)).any()
     assert (poor == UNOBSERVED).sum() > (full == UNOBSERVED).sum()
     assert (poor == TRUE).any()
 
 
 def test_derived_cues_agree_with_what_agents_noticed(drills):
-    for cue, _, settled, agrees, _ in drills.agreement.iter_rows():
+    for cue, _, settled, agrees, _ in drills.agreement().iter_rows():
         assert settled > 0.45, cue
         assert agrees > {"HITR(MESSHALL,T1)": 0.65, "FPA(PA_PAPA,T1)": 0.75}.get(cue, 0.85), cue
 

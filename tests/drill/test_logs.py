@@ -26,6 +26,7 @@ from musterpoint.drill import (
 ROOT = Path(__file__).parents[2]
 TEXT = (ROOT / "examples" / "events.csv").read_text()
 HEADER, *ROWS = csv.reader(TEXT.splitlines())
+SETUP, ROWS = ROWS[:3], ROWS[3:]
 NIGHT = datetime(2031, 3, 4, 23, 59)
 
 
@@ -34,7 +35,9 @@ def coded(text, name="log.csv"):
 
 
 def table(rows, header=HEADER, separator=","):
-    return "\n".join(separator.join(row) for row in [header, *rows])
+    """The rows under a header, and then the example's setup rows."""
+    setup = [[*[""] * (header[0] == "run"), *row] for row in SETUP]
+    return "\n".join(separator.join(row) for row in [header, *rows, *setup])
 
 
 def retimed(spell, separator=";"):
@@ -72,6 +75,7 @@ def test_every_spelling_of_time_gives_the_same_cues(spell):
     [
         (stamp("%H:%M:%S"), "times need their dates"),
         (stamp("%M:%S"), "cannot read the time '59:00'"),
+        (lambda time: f"{time // 60:02.0f}:{time % 60:02.0f}:00", "hours and minutes"),
         (lambda time: f"{time * 1000:.0f}", "milliseconds"),
         (lambda time: f"{1.9e12 + time * 1000:.0f}", "too large to be seconds"),
         (lambda time: f"{47000 + time / 86400}", "day numbers"),
@@ -96,7 +100,9 @@ def test_json_lines_match_csv():
     objects = [{k: v for k, v in zip(HEADER, row, strict=True) if v} for row in ROWS]
     lines = [json.dumps(one | {"time": float(one["time"]), "x": [1]}) for one in objects]
     plain = [json.dumps(one | {"time": float(one["time"]), "run": 7}) for one in objects]
-    assert coded("\r\n".join(plain), "plain.jsonl").equals(coded(TEXT))
+    setup = [json.dumps({"event": "setup", "subject": row[-1]}) for row in SETUP]
+    lines.append(setup[-1])
+    assert coded("\r\n".join(plain + setup), "plain.jsonl").equals(coded(TEXT))
     lines.append('{"event": "setup", "subject": {"format": 1, "scenario": "galley-fire"}}')
     assert coded("\r\n\r\n".join(lines), "upload").equals(coded(TEXT))
     with pytest.raises(InputError, match=r"log\.jsonl:2: expected one whole JSON object"):
@@ -159,7 +165,7 @@ def test_the_same_person_in_two_runs_gets_two_rows():
     log = read_log("log.csv", table(rows, ["run", *HEADER]).encode())
     assert log.names == ("Ada", "Ben", "Cho") * 2
     assert log.people[::3] == ("Ada (run 9)", "Ada (run 10)")
-    assert np.array_equal(*np.split(code_log(log).values, 2))
+    assert np.array_equal(*np.split(code_log(log).sheet.values, 2))
 
 
 def test_solo_sessions_each_have_their_own_phases():
@@ -172,12 +178,27 @@ def test_solo_sessions_each_have_their_own_phases():
     assert coded(table(rows)).equals(coded(TEXT).head(2))
 
 
-def test_a_built_in_deck_is_assumed_only_if_every_step_fits_it():
-    assert read_log("log.csv", TEXT.encode()).deck == load_scenario().deck
-    with pytest.warns(InputWarning, match="no deck"):
-        assert read_log("log.csv", TEXT.replace("A_EXIT", "GALLEY").encode()).deck is None
-    with pytest.warns(InputWarning, match="Porch: not on the deck"):
-        read_log("log.csv", TEXT.replace("A_EXIT", "Porch").encode(), scenario="galley-fire")
+def test_names_may_be_typed_as_the_debrief_words_them():
+    typed = TEXT.replace("participant", "Name").replace(",alarm,GPA", ",alarm,General alarm")
+    typed = typed.replace("SMK_STAI", "smoke in the stairwell").replace("MESSHALL", "Mess hall")
+    assert coded(typed.replace("muster,LIFEBOAT", "musters,the lifeboat station")).equals(
+        coded(TEXT)
+    )
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "caveat"),
+    [
+        ("A_EXIT", "Porch", "Porch: not on the deck"),
+        (",,setup,scenario: galley-fire", "", "no deck plan"),
+        (",,setup,records: enter pause threat muster", "", "does not say what it records"),
+        ("200,,all_clear,", "", "does not say when the drill ended"),
+    ],
+)
+def test_what_had_to_be_assumed_is_said(old, new, caveat):
+    with pytest.warns(InputWarning, match=caveat):
+        (said,) = load_input("log.csv", TEXT.replace(old, new).encode()).coding.caveats
+    assert caveat in said
 
 
 def test_names_stay_text(tmp_path):
@@ -185,8 +206,7 @@ def test_names_stay_text(tmp_path):
     assert not any(
         c[:1] in tuple("=@") for row in csv.reader(path.read_text().splitlines()) for c in row
     )
-    with pytest.warns(InputWarning):
-        assert read_log(path).people == ("=1+1",)
+    assert read_log(path).people == ("=1+1",)
 
 
 def test_a_sheet_is_not_taken_for_a_log_and_loads_none_of_its_code():
@@ -209,8 +229,3 @@ def test_json_lines_may_have_keys_and_spellings_of_their_own():
     for text in (quick, quick.replace("true", "[true]")):
         log = read_log("own.jsonl", text.encode())
         assert (log.names, log.time.tolist()) == (("A",), [0.25, 4, 9.5])
-
-
-def test_a_log_without_threats_says_how_it_is_read():
-    with pytest.warns(InputWarning, match="not observed"):
-        read_log("own.csv", b"time,participant,event,subject\n0,,alarm,GPA\n3,A,pause,\n")

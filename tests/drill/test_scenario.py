@@ -7,9 +7,9 @@ import pytest
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError
 from musterpoint.common.settings import Table
-from musterpoint.drill import SCENARIOS, load_scenario
 from musterpoint.drill.deck import deck_from
 from musterpoint.drill.routes import paths_to, steps_of
+from musterpoint.drill.scenario import SCENARIOS, load_scenario
 
 STORED = Path(__file__).parents[1] / "stored" / "v1" / "scenario.toml"
 

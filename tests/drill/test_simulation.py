@@ -11,10 +11,11 @@ from click.testing import CliRunner
 from musterpoint.awareness import Agent, Stimulus
 from musterpoint.cli.main import cli
 from musterpoint.common.errors import InputError
-from musterpoint.drill import code_log, load_scenario, simulate, trace
+from musterpoint.drill import code_log, load_scenario, simulate
 from musterpoint.drill.logs.writing import log_frame
 from musterpoint.drill.scenario import Hazard, Signal
-from musterpoint.drill.simulation import drills as driver
+from musterpoint.drill.simulation import running as driver
+from musterpoint.drill.simulation.playback import trace
 from musterpoint.drill.simulation.roster import draw_traits, share_out
 from musterpoint.drill.simulation.summary import summarise
 
@@ -102,8 +103,8 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_result(monkeypatch):
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
         lost = []
 
-        def lose_a_worker(_):
-            if not lost:
+        def lose_a_worker(stage, done):
+            if done and not lost:
                 busy = {a for a, state in cluster.scheduler.workers.items() if state.processing}
                 nanny = next(n for n in cluster.workers.values() if n.worker_address in busy)
                 lost.append(nanny.worker_address)
@@ -195,7 +196,7 @@ def test_mixes():
 def test_a_trace_is_the_same_drill_with_people_inside_their_areas():
     job = {"crew": 15, "profile": "trained,novice", "seed": 4}
     played, deck = trace(**job), load_scenario().deck
-    assert same(played.drills, simulate(**job))
+    assert same(played.simulation, simulate(**job))
     coding = code_log(played.log)
     for person in range(15):
         route = coding.route(person)
@@ -204,7 +205,10 @@ def test_a_trace_is_the_same_drill_with_people_inside_their_areas():
             place = np.array([played.x[tick, person], played.y[tick, person]])
             assert (np.min(area.shape, 0) - 0.4 < place).all()
             assert (place < np.max(area.shape, 0) + 0.4).all()
-    assert played.mustered[-1].tolist() == played.drills.outcomes["station"].is_not_null().to_list()
+    assert (
+        played.mustered[-1].tolist()
+        == played.simulation.outcomes["station"].is_not_null().to_list()
+    )
     evacuate = played.beliefs[:, :, played.queries.index("HES(EVACUATE)")].mean(axis=1)
     assert evacuate[70] < 0.1 < 0.6 < evacuate[-1]
     assert played.reasons[played.reason[0, 0]] == "Has noticed nothing."
@@ -249,7 +253,7 @@ def test_a_failed_write_leaves_the_earlier_drill_whole(tmp_path, monkeypatch):
     def full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(driver, "write_table", full)
+    monkeypatch.setattr("musterpoint.drill.simulation.results.write_table", full)
     with pytest.raises(InputError, match="No space"):
         simulate(crew=4).write(tmp_path)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

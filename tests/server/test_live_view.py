@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from musterpoint.awareness import explain
 from musterpoint.awareness.article import PARTICIPANTS
-from musterpoint.drill import trace
+from musterpoint.drill.simulation.playback import trace
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 expect.set_options(timeout=30_000)

@@ -14,10 +14,12 @@ from musterpoint.cli.options import (
     site_option,
     worksheet_option,
 )
+from musterpoint.cli.progress import terminal_progress
 from musterpoint.common.errors import InputError, printable
+from musterpoint.common.files import check_output
 
 if TYPE_CHECKING:
-    from musterpoint.report.xapi import Key
+    from musterpoint.report import XapiKey
 
 
 @click.command("debrief")
@@ -69,14 +71,13 @@ def command(
 
     INPUT is an event log or a sheet of observations. Give several, oldest first, for trends.
     """
-    from musterpoint.awareness.tables import check_suffix, write_table
-    from musterpoint.common.files import check_output
+    from musterpoint.awareness.tables.writing import TABLE_SUFFIXES, check_suffix
     from musterpoint.drill.inputs import load_input
-    from musterpoint.report import xapi as export
-    from musterpoint.report.debrief import Drill, findings_table, review, write_debrief
+    from musterpoint.report import Drill, review, write_debrief, write_findings, write_statements
     from musterpoint.report.debrief.page import chosen
-    from musterpoint.report.debrief.progress import check_count
     from musterpoint.report.debrief.summary import format_summary
+    from musterpoint.report.debrief.trends import check_count
+    from musterpoint.report.xapi.export import HOME, check_options
 
     if xapi is None and (xapi_home or xapi_key or new_key or held):
         raise click.UsageError("--xapi-home, --xapi-key, --new-key and --held need --xapi FILE")
@@ -84,7 +85,7 @@ def command(
         raise click.UsageError("--new-key needs --xapi-key FILE")
     check_count(len(sources))
     inputs = files_among(*sources, profile, expert, site, scenario, xapi_key)
-    kinds = (output, (".html", ".htm")), (table, (".csv", ".tsv", ".xlsx")), (xapi, (".json",))
+    kinds = (output, (".html", ".htm")), (table, TABLE_SUFFIXES), (xapi, (".json",))
     for path, suffixes in kinds:
         if path is not None:
             check_output(path, inputs)
@@ -93,42 +94,42 @@ def command(
                 raise InputError("this is also the key; write to another file", path)
 
     drills: list[Drill] = []
-    for source in sources:
-        found = load_input(
-            source,
-            profile=profile,
-            site=site,
-            scenario=scenario,
-            blanks=blanks,
-            worksheet=worksheet,
-        )
-        drills += review(found, profile, expert=expert)
-    shown, accounts, batch = chosen(drills, drill), None, []
-    if xapi is not None:
-        home = xapi_home or export.HOME
-        export.check_options(len(drills), home, held)
-        key = _key(xapi_key, new_key)
-        batch = export.statements(drills, key, home=home, held=held)
-        accounts = {who: key.account(who) for one in drills for who in one.identities}
-    write_debrief(drills, output, inputs, shown=drill)
-    if table is not None:
-        write_table(findings_table(drills, accounts), table, inputs, decimals=4)
-    if xapi is not None:
-        export.write_statements(batch, xapi, inputs)
+    with terminal_progress() as progress:
+        for source in sources:
+            progress("Reading", None)
+            found = load_input(
+                source,
+                profile=profile,
+                site=site,
+                scenario=scenario,
+                blanks=blanks,
+                worksheet=worksheet,
+            )
+            drills += review(found, profile, expert=expert, progress=progress)
+        shown, home, key = chosen(drills, drill), xapi_home or HOME, None
+        if xapi is not None:
+            check_options(len(drills), home, held)
+            key = _key(xapi_key, new_key)
+        progress("Writing", None)
+        write_debrief(drills, output, inputs, shown=drill)
+        if table is not None:
+            write_findings(drills, table, inputs, key=key)
+        if xapi is not None and key is not None:
+            write_statements(drills, xapi, inputs, key=key, home=home, held=held)
     click.echo(format_summary(shown))
     click.echo(printable(f"Wrote {', '.join(path for path, _ in kinds if path)}"))
 
 
-def _key(named: str | None, new: bool) -> "Key":
+def _key(named: str | None, new: bool) -> "XapiKey":
     """A key that is named is never made unasked: a mistyped path would change every account."""
-    from musterpoint.report.xapi import Key
+    from musterpoint.report import XapiKey
 
     path = Path(named or Path(click.get_app_dir("musterpoint"), "xapi-key.toml"))
     if not new and path.exists():
-        return Key.load(path)
+        return XapiKey.load(path)
     if named and not new:
         raise InputError("there is no such key; to make one, add --new-key", named)
-    key = Key.create(path)
+    key = XapiKey.create(path)
     note = f"Made the key {path}. Keep it private, and keep a copy: accounts depend on it."
     click.echo(printable(note), err=True)
     return key

@@ -1,10 +1,9 @@
 """`musterpoint simulate`."""
 
-import sys
-
 import click
 
 from musterpoint.cli.options import files_among, scheduler_option
+from musterpoint.cli.progress import terminal_progress
 from musterpoint.common.errors import printable
 
 
@@ -49,15 +48,15 @@ def command(
 
     SCENARIO is a scenario file, or galley-fire (the default, after the article) or gas-leak.
     """
-    from musterpoint.drill.simulation.drills import check_folder, simulate
-    from musterpoint.report.drills import format_agreement, format_drills
+    from musterpoint.drill.simulation.results import check_folder
+    from musterpoint.drill.simulation.running import simulate
+    from musterpoint.report.simulation import format_agreement, format_simulation
 
     inputs = files_among(scenario, alarms_of, *profile)
     if output is not None:
         check_folder(output, inputs)
-    quiet = runs < 200 or not sys.stderr.isatty()
-    with click.progressbar(length=runs, label="Simulating", file=sys.stderr, hidden=quiet) as bar:
-        drills = simulate(
+    with terminal_progress() as progress:
+        simulation = simulate(
             scenario,
             crew=crew,
             profile=",".join(profile) or None,
@@ -65,12 +64,16 @@ def command(
             runs=runs,
             alarms_of=alarms_of,
             scheduler=scheduler,
-            progress=bar.update,
+            progress=progress,
         )
-    if output is not None:
-        drills.write(output, inputs)
-    click.echo(format_drills(drills))
-    if agreement:
-        click.echo(f"\n{format_agreement(drills)}")
-    if output is not None:
-        click.echo(f"\nWrote events.csv, observations.csv and outcomes.csv in {printable(output)}")
+        parts = [format_simulation(simulation)]
+        if agreement:
+            progress("Coding the log", None)
+            parts.append(format_agreement(simulation))
+        if output is not None:
+            progress("Writing", None)
+            simulation.write(output, inputs)
+            parts.append(
+                f"Wrote events.csv, observations.csv and outcomes.csv in {printable(output)}"
+            )
+    click.echo("\n\n".join(parts))

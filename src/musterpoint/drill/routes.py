@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 
@@ -35,8 +34,15 @@ def steps_of(deck: Deck) -> Steps:
     return Steps(ends.ravel(), ends[:, ::-1].ravel(), np.repeat([w.length for w in deck.ways], 2))
 
 
+def reverse(step: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The same ways, walked back."""
+    return step ^ 1
+
+
 def paths_to(deck: Deck, station: str, avoid: Collection[str] = ()) -> Paths:
     """The shortest paths to `station`, keeping off the routes in `avoid` where possible."""
+    import networkx as nx
+
     steps = steps_of(deck)
     avoided = np.array([area.route in avoid for area in deck.areas])
     step_cost = steps.length + _AVOIDED_COST * avoided[steps.target]

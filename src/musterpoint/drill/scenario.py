@@ -19,6 +19,7 @@ from musterpoint.drill.routes import paths_to
 FORMAT = 1
 SCENARIOS = ("galley-fire", "gas-leak")
 _FOLDER = Path(__file__).with_name("data")
+_DENSITY = "expected [seconds, density] pairs: [[20, 0.5], [90, 2]]"
 
 
 class Signal(NamedTuple):
@@ -80,6 +81,11 @@ class Scenario:
         alarms = (signal for signal in self.timeline if signal.alarm)
         return tuple(next(repeats) for _, repeats in groupby(alarms, lambda signal: signal.alarm))
 
+    @property
+    def last_station(self) -> str:
+        """The station that the last alarm calls for."""
+        return self.site.alarms[self.openings[-1].alarm or ""].station
+
 
 ScenarioLike = Scenario | PathLike | None
 
@@ -88,59 +94,69 @@ def load_scenario(scenario: ScenarioLike = None) -> Scenario:
     """A built-in scenario by name, or a scenario file. The default is the article's drill."""
     if isinstance(scenario, Scenario):
         return scenario
-    path = find_file(SCENARIOS[0] if scenario is None else scenario, _FOLDER, "scenario")
+    path, file = _open(SCENARIOS[0] if scenario is None else scenario)
+    for key in ("timeline", "hazards"):
+        if len(file.tables(key)) > limits.SCENARIO_ENTRIES:
+            message = f"a scenario may have up to {limits.SCENARIO_ENTRIES:,} entries of {key}"
+            raise LimitError(message, file.source)
+    # A borrowed deck brings its site and its starting areas, unless this file names its own.
+    lender_path, lender = path, file
+    if isinstance(file.raw("deck"), str):
+        lender_path, lender = _open(_beside(path, file.text("deck"), SCENARIOS))
+    if "site" in file:
+        site_name = _beside(path, file.text("site"), SITES)
+    else:
+        site_name = _beside(lender_path, lender.text("site", SITES[0]), SITES)
+    site = load_site(site_name)
+    deck = deck_from(lender.table("deck"), site)
+    cabins = tuple(area.name for area in deck.areas if area.kind == "cabin")
+    start = file.choices("start", deck.index) or lender.choices("start", deck.index) or cabins
+    if not start:
+        raise file.error("name the areas where people start, since the deck has no cabin", "start")
+    duration = file.number("duration", 600.0, 1, limits.SCENARIO_SECONDS)
+    hazards = tuple(_hazard(entry, site, deck) for entry in file.tables("hazards"))
+    scenario = Scenario(
+        title=file.text("title", path.stem),
+        site=site,
+        deck=replace(deck, threats=_threatened_areas(site, hazards)),
+        duration=duration,
+        timeline=_timeline(file, site, duration),
+        hazards=hazards,
+        start=start,
+        response=file.number("response", 1.0, 0, 100),
+        files=tuple(one for one in (path, lender_path, site_name) if isinstance(one, Path)),
+    )
+    _check_reach(scenario, file)
+    return scenario
+
+
+def _open(name: PathLike) -> tuple[Path, Table]:
+    path = find_file(name, _FOLDER, "scenario")
     file = read_toml(path)
     file.format(FORMAT)
     file.only(
         "format", "title", "site", "duration", "start", "response", "timeline", "hazards", "deck"
     )
-    for key in ("timeline", "hazards"):
-        if len(file.tables(key)) > limits.SCENARIO_ENTRIES:
-            raise LimitError(f"up to {limits.SCENARIO_ENTRIES:,} entries of {key}", file.source)
-    files = [path]
+    return path, file
 
-    def beside(name: str, built_in: tuple[str, ...]) -> PathLike:
-        if name.strip().lower() in built_in:
-            return name.strip().lower()
-        files.append(path.parent / name)
-        return files[-1]
 
-    site = load_site(beside(file.text("site", SITES[0]), SITES))
-    owner = file
-    if isinstance(file.raw("deck"), str):
-        owner = read_toml(find_file(beside(file.text("deck"), SCENARIOS), _FOLDER, "scenario"))
-        owner.format(FORMAT)
-    deck = deck_from(owner.table("deck"), site)
-    duration = file.number("duration", 600.0, 1, limits.SCENARIO_SECONDS)
-    hazards = tuple(_hazard(entry, site, deck) for entry in file.tables("hazards"))
-    threats = {
-        name: tuple(dict.fromkeys(a for h in hazards if h.threat == name for a in h.areas))
-        for name in site.threats
-    }
-    cabins = tuple(area.name for area in deck.areas if area.kind == "cabin")
-    if not (start := file.choices("start", deck.index) or cabins):
-        raise file.error("name the areas where people start, since the deck has no cabin", "start")
-    scenario = Scenario(
-        file.text("title", path.stem),
-        site,
-        replace(deck, threats={name: areas for name, areas in threats.items() if areas}),
-        duration,
-        _timeline(file, site, duration),
-        hazards,
-        start,
-        file.number("response", 1.0, 0, 100),
-        tuple(files),
-    )
-    _check_reach(scenario, file)
-    return scenario
+def _beside(path: Path, name: str, built_in: tuple[str, ...]) -> str | Path:
+    """A built-in name, or else a file in the same folder as `path`."""
+    return name.strip().lower() if name.strip().lower() in built_in else path.parent / name
+
+
+def _threatened_areas(site: Site, hazards: tuple[Hazard, ...]) -> dict[str, tuple[str, ...]]:
+    filled: dict[str, list[str]] = {threat: [] for threat in site.threats}
+    for hazard in hazards:
+        filled[hazard.threat] += hazard.areas
+    return {threat: tuple(dict.fromkeys(areas)) for threat, areas in filled.items() if areas}
 
 
 def _check_reach(scenario: Scenario, file: Table) -> None:
     """Refuse a drill that nobody could get right."""
     deck = scenario.deck
     for signal in scenario.openings:
-        if not (station := scenario.site.alarms[signal.alarm or ""].station):
-            continue
+        station = scenario.site.alarms[signal.alarm or ""].station
         cost = paths_to(deck, station).cost
         if not (cost == 0).any():
             message = f'{signal.alarm} calls for {station}, but no area has station = "{station}"'
@@ -161,7 +177,8 @@ def _timeline(file: Table, site: Site, duration: float) -> tuple[Signal, ...]:
         if not signal.announcement and sounding and signal.at - sounding.at < 1:
             raise entry.error("this must come at least a second after the last alarm", "at")
         if signal.alarm:
-            phases += not sounding or sounding.alarm != signal.alarm
+            if not sounding or sounding.alarm != signal.alarm:
+                phases += 1
             sounding = signal
     if not phases:
         raise file.error('a drill needs an alarm, as in { at = 0, alarm = "NAME" }', "timeline")
@@ -188,11 +205,13 @@ def _signal(table: Table, site: Site, duration: float) -> Signal:
 def _hazard(table: Table, site: Site, deck: Deck) -> Hazard:
     table.only(*Hazard._fields)
     pairs = table.raw("density")
+    if not isinstance(pairs, list) or not pairs:
+        raise table.error(_DENSITY, "density")
     density = []
-    for pair in pairs if isinstance(pairs, list) and pairs else [0]:
+    for pair in pairs:
         numbers = Table({"density": pair}, table.source, table.path).numbers("density")
         if len(numbers) != 2 or min(numbers) < 0 or max(numbers) > limits.SCENARIO_SECONDS:
-            raise table.error("expected [seconds, density] pairs: [[20, 0.5], [90, 2]]", "density")
+            raise table.error(_DENSITY, "density")
         density.append((numbers[0], numbers[1]))
     if any(early[0] >= late[0] for early, late in pairwise(density)):
         raise table.error("the times must increase", "density")

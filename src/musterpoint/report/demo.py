@@ -1,12 +1,14 @@
 """Three simulated drills of a mixed crew, and their debrief."""
 
-import os
 from pathlib import Path
 
-from musterpoint.common.errors import InputError
 from musterpoint.common.files import PathLike
-from musterpoint.drill import simulate, write_log
-from musterpoint.report.debrief import Drill, review, write_debrief
+from musterpoint.drill.logs.writing import write_log
+from musterpoint.drill.simulation.results import make_folder
+from musterpoint.drill.simulation.running import simulate
+from musterpoint.report.debrief.findings import Drill
+from musterpoint.report.debrief.page import write_debrief
+from musterpoint.report.debrief.reviewing import review
 
 # No name that a real drill's files might have, since they are replaced.
 PAGE = "simulated-debrief.html"
@@ -17,10 +19,7 @@ _MIXES = ("trained=5,novice=13", "expert=1,trained=9,novice=8", "expert=3,traine
 
 def write_demo(folder: PathLike) -> Drill:
     """Write each drill's log and the debrief `PAGE` into `folder`. Returns the last drill."""
-    try:
-        os.makedirs(folder, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make this folder: {error.strerror}", os.fspath(folder)) from None
+    make_folder(folder)
     drills: list[Drill] = []
     for number, mix in enumerate(_MIXES, 1):
         path = Path(folder, f"simulated-drill-{number}.csv")

@@ -1,7 +1,8 @@
 import pytest
 
-from musterpoint.drill import Event, Input, Log, code_log, load_scenario, simulate
-from musterpoint.report.debrief import review
+from musterpoint.drill import Event, Log, code_log, load_scenario, simulate
+from musterpoint.drill.logs.events import RECORDS
+from musterpoint.report import review
 
 TO_STAIRS = ["C_CORRIDOR_1", "MAIN_STAIRS_C", "MAIN_STAIRS_A", "A_LOBBY"]
 TO_BOAT = ["A_EXIT", "WALKWAY_WEST", "WALKWAY_MIDDLE", "LIFEBOAT"]
@@ -29,12 +30,11 @@ def events():
 
 @pytest.fixture(scope="session")
 def drills_of():
-    def drills_of(events, now=None, deck=True, **options):
+    def drills_of(events, now=None, deck=True, records=RECORDS, **options):
         log = events
         if not isinstance(log, Log):
-            log = Log.of(events, deck=load_scenario().deck if deck else None)
-        coding = code_log(log, now)
-        return review(Input(coding.sheet, log.site, coding), **options)
+            log = Log.of(events, deck=load_scenario().deck if deck else None, records=records)
+        return review(code_log(log, now), **options)
 
     return drills_of
 

@@ -8,10 +8,13 @@ from musterpoint.awareness.article import PARTICIPANTS
 from musterpoint.awareness.rulebook import packaged_rules
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError
-from musterpoint.drill import Event, code_log, load_input
+from musterpoint.drill import Event, Log, code_log, load_input, load_scenario
+from musterpoint.drill.logs.events import RECORDS
 from musterpoint.mln import FALSE, TRUE, UNOBSERVED
-from musterpoint.report.debrief import debrief_html, review, trends
+from musterpoint.report import review
 from musterpoint.report.debrief.cohort import Cohort
+from musterpoint.report.debrief.page import debrief_html
+from musterpoint.report.debrief.trends import trends
 
 
 def by_name(drill):
@@ -106,8 +109,21 @@ def test_nobody_is_flagged_for_where_they_have_yet_to_go(events, drills_of):
 
 
 def test_a_log_without_musters_flags_no_absence(events, drills_of):
-    (drill,) = drills_of([event for event in events if event.event != "muster"])
-    assert "no-muster" not in Cohort(drill).flag_counts
+    (drill,) = drills_of([event for event in events if event.event != "muster"], records=None)
+    assert not {"no-muster", "muster-unknown"} & set(Cohort(drill).flag_counts)
+
+
+def test_an_undeclared_log_says_what_was_assumed_and_blames_nobody_for_it(events, drills_of):
+    (drill,) = drills_of(events, records=None)
+    assert kinds(drill)["Dev"] == [("muster-unknown", 1)]
+    assert by_name(drill)["Ada"].notes == (("not recorded", "threat"),)
+    assert "does not say what it records" in debrief_html([drill])
+    assert "had to be assumed" not in debrief_html(drills_of(events))
+
+
+def test_muster_times_count_from_the_alarm(events, drills_of):
+    early = [*events, Event(-600, "enter", "Ada", "CABIN_02")]
+    assert by_name(drills_of(early)[0])["Ada"].muster_seconds == 131
 
 
 def test_the_stated_emergency_is_the_truth_even_under_another_alarm(events, drills_of):
@@ -129,14 +145,24 @@ def test_wrong_reason_agrees_with_what_simulated_people_really_did(simulated):
     assert raised[~called].mean() > 0.75
 
 
-def test_a_long_drill_keeps_its_estimates_and_explains_each_phase(events, drills_of):
+def test_a_long_drill_agrees_with_assess_throughout(events, drills_of):
     later = [Event(300, "alarm", "", "GPA"), Event(400, "alarm", "", "PAPA")]
-    (long,), (short,) = drills_of(events + later), drills_of(events)
-    ada, before = by_name(long)["Ada"], by_name(short)["Ada"]
-    assert [one.understood.query[-3:-1] for one in ada.phases] == ["T0", "T1", "T2", "T3"]
-    assert ada.phases[1].seconds == before.phases[1].seconds
-    ours, theirs = (by_name(drill)["Cho"].phases[1].what_ifs for drill in (long, short))
-    assert dict(ours) == pytest.approx(dict(theirs), abs=0.02) and ours
+    later += [Event(50, "threat", "Ben", "SMK_STAI"), Event(150, "threat", "Ada", "SMK_STAI")]
+    coding = code_log(Log.of(events + later, deck=load_scenario().deck, records=RECORDS))
+    ours = assess(coding.sheet)
+    parse, told = ours.model.vocabulary.parse, 0
+    for person in review(coding)[0].people:
+        for one in person.phases:
+            query, name = one.understood.query, f"T{one.phase}"
+            assert one.samples[-1].value == one.understood.value == ours.of(person.name)[query]
+            assert one.samples[-1].expert == one.understood.expert
+            for what_if in one.what_ifs:
+                if what_if.wording.startswith("attending to the evacuation announcement and"):
+                    cues = {parse(f"{cue}(PA_PAPA,{name})"): TRUE for cue in ("HFO", "FPA")}
+                    expected = assess(coding.sheet.changed(cues)).of(person.name)[query]
+                    assert what_if.value == pytest.approx(expected, abs=1e-3)
+                    told += 1
+    assert told
 
 
 def test_a_log_and_its_sheet_give_the_same_estimates(simulated):
@@ -190,6 +216,6 @@ def test_limits_and_choices_are_refused_clearly(monkeypatch):
         debrief_html(drills, shown=2)
     with pytest.raises(LimitError, match="up to 50 drills"):
         debrief_html(drills * 51)
-    monkeypatch.setattr(limits, "DEBRIEF_PEOPLE", 4)
-    with pytest.raises(LimitError, match="up to 4 people"):
+    monkeypatch.setattr(limits, "DEBRIEF_READINGS", 9)
+    with pytest.raises(LimitError, match="may come to 9"):
         review(PARTICIPANTS)

@@ -4,8 +4,9 @@ from itertools import product
 import pytest
 
 from musterpoint.awareness.article import PARTICIPANTS
-from musterpoint.drill import SCENARIOS, load_scenario
-from musterpoint.report.debrief import debrief_html, review, write_debrief
+from musterpoint.drill.scenario import SCENARIOS, load_scenario
+from musterpoint.report import review, write_debrief
+from musterpoint.report.debrief.page import debrief_html
 from musterpoint.report.deck_plan import DeckPlan
 
 ODD_NAMES = {"Ada": "<b>x</b>", "Ben": "</noscript><img src=x onerror=alert(1)>", "Cho": "&lt;=1+1"}

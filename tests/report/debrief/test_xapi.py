@@ -10,11 +10,11 @@ import pytest
 from musterpoint.awareness.article import PARTICIPANTS
 from musterpoint.common.errors import InputError
 from musterpoint.drill import Log, load_scenario, write_log
-from musterpoint.report.debrief import review
-from musterpoint.report.xapi import Key, statements
+from musterpoint.report import XapiKey, review
+from musterpoint.report.xapi.export import statements
 
 STORED = Path(__file__).parents[2] / "stored" / "v1" / "xapi-key.toml"
-KEY = Key.load(STORED)
+KEY = XapiKey.load(STORED)
 HELD = datetime(2024, 3, 4, 9, 30, tzinfo=timezone(timedelta(hours=1)))
 
 
@@ -120,7 +120,9 @@ def test_accounts_cannot_be_guessed_from_names(tmp_path):
     assert "p1g1" not in text and "participants" not in text
     assert hashlib.sha256(b"p1g1").hexdigest()[:16] not in text
     assert len(accounts(batch)) == 5
-    assert accounts(statements(drills, Key.create(tmp_path / "key"))).isdisjoint(accounts(batch))
+    assert accounts(statements(drills, XapiKey.create(tmp_path / "key"))).isdisjoint(
+        accounts(batch)
+    )
 
 
 def test_the_stored_key_gives_the_same_account_in_every_release():
@@ -128,10 +130,10 @@ def test_the_stored_key_gives_the_same_account_in_every_release():
 
 
 def test_a_key_is_private_and_never_replaced(tmp_path):
-    key = Key.create(path := tmp_path / "key.toml")
+    key = XapiKey.create(path := tmp_path / "key.toml")
     with pytest.raises(InputError, match="exists"):
-        Key.create(path)
-    assert Key.load(path) == key
+        XapiKey.create(path)
+    assert XapiKey.load(path) == key
     assert path.stat().st_mode & 0o077 == 0
     assert list(tmp_path.iterdir()) == [path]
     assert key.secret.hex() not in repr(key)
@@ -143,7 +145,7 @@ def test_a_key_is_private_and_never_replaced(tmp_path):
 def test_a_damaged_or_newer_key_is_refused(tmp_path, text, message):
     (tmp_path / "key.toml").write_text(text)
     with pytest.raises(InputError, match=message):
-        Key.load(tmp_path / "key.toml")
+        XapiKey.load(tmp_path / "key.toml")
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from musterpoint.awareness.sheets.sheet import PARTICIPANT, Sheet
 from musterpoint.awareness.site import SiteLike, load_site
 from musterpoint.awareness.tables import Table, TableSource, read_table
 from musterpoint.awareness.tables.table import column_letters
-from musterpoint.awareness.vocabulary import Vocabulary
+from musterpoint.awareness.vocabulary import Vocabulary, label
 from musterpoint.common.errors import InputError, listing, warn
 from musterpoint.mln import FALSE, UNOBSERVED, Atom
 
@@ -59,6 +59,7 @@ def read_sheet(
     cues = [atom for atom in columns if vocabulary.role(atom) == "cue"]
     if blanks is None:
         _check_blanks(table, layout, columns, cues)
+        _warn_of_empty_columns(table, columns, cues)
     for atom, cells in columns.items():
         cells[cells == _BLANK] = FALSE if blanks == "false" and atom in cues else UNOBSERVED
     return Sheet.of(names, columns, vocabulary, extras=_extras(table, layout), source=table.source)
@@ -130,6 +131,17 @@ def _warn_of_empty_rows(
         some = listing(f"{names[int(r)][:40]} (row {table.row_numbers[r]})" for r in rows[:5])
         more = f" and {len(rows) - 5:,} more" if len(rows) > 5 else ""
         warn(f"nothing is recorded for {some}{more}", table.source)
+
+
+def _warn_of_empty_columns(
+    table: Table, columns: dict[Atom, NDArray[np.int8]], cues: list[Atom]
+) -> None:
+    if empty := [label(cue) for cue in cues if (columns[cue] == _BLANK).all()]:
+        warn(
+            f"nothing is recorded under {listing(empty, 4)}, so anybody may have had such a cue "
+            "unseen; delete the columns of cues that the drill did not offer",
+            table.source,
+        )
 
 
 def _check_blanks(

@@ -2,13 +2,12 @@
 
 from musterpoint.awareness.tables.reading import TableSource, read_table
 from musterpoint.awareness.tables.table import Table
-from musterpoint.awareness.tables.writing import check_suffix, csv_text, write_table, write_workbook
+from musterpoint.awareness.tables.writing import check_suffix, write_table, write_workbook
 
 __all__ = [
     "Table",
     "TableSource",
     "check_suffix",
-    "csv_text",
     "read_table",
     "write_table",
     "write_workbook",

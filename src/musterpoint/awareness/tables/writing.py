@@ -1,6 +1,7 @@
 """Tables written so that users' text stays text, and reads back the same."""
 
 import io
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,6 +14,11 @@ from musterpoint.awareness.tables.table import guard_formulas
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError
 from musterpoint.common.files import PathLike, replacing
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
+# Widths of a worksheet's columns and of its printed page, in characters.
+_NARROWEST, _WIDEST, _PADDING, _PAGE_WIDTH = 9, 70, 4, 190
+_ROWS_MEASURED = 1000
 
 
 def check_suffix(path: PathLike, suffixes: Sequence[str]) -> str:
@@ -31,20 +37,17 @@ def write_table(
     decimals: int | None = None,
 ) -> None:
     """Write CSV, TSV or XLSX, as the suffix says, and never over one of `inputs`."""
-    suffix = check_suffix(path, (".csv", ".tsv", ".xlsx"))
+    suffix = check_suffix(path, TABLE_SUFFIXES)
     if suffix == ".xlsx":
         write_workbook({"Table": frame}, path, inputs)
         return
     separator = "," if suffix == ".csv" else "\t"
     with replacing(path, inputs) as scratch, open(scratch, "wb") as file:
-        _guarded(frame).write_csv(file, separator=separator, float_precision=decimals)
+        guarded(frame).write_csv(file, separator=separator, float_precision=decimals)
 
 
-def csv_text(frame: pl.DataFrame, *, decimals: int | None = None) -> str:
-    return _guarded(frame).write_csv(float_precision=decimals)
-
-
-def _guarded(frame: pl.DataFrame) -> pl.DataFrame:
+def guarded(frame: pl.DataFrame) -> pl.DataFrame:
+    """The frame with no text, in a cell or a header, that a spreadsheet would run."""
     textual = (pl.String, pl.Categorical, pl.Enum)
     names = guard_formulas(pl.Series(frame.columns, dtype=pl.String))
     return pl.DataFrame(
@@ -84,33 +87,40 @@ def write_workbook(
             add_worksheet(book, name, frame)
 
 
-def add_worksheet(book: Any, name: str, frame: pl.DataFrame) -> Any:
+def add_worksheet(book: Any, name: str, frame: pl.DataFrame) -> None:
     """Add a frame under a frozen header. Each cell is written by type, so no text is run."""
     sheet = book.add_worksheet(name)
-    bold = book.add_format({"bold": True, "bottom": 1, "bg_color": "#E8EEF4"})
+    header = book.add_format({"bold": True, "bottom": 1, "bg_color": "#E8EEF4"})
     fraction = book.add_format({"num_format": "0.000"})
+    wrapped = book.add_format({"text_wrap": True})
     frame = frame.with_columns(
         column.fill_nan(None) if column.dtype.is_float() else column.cast(pl.String)
         for column in frame.iter_columns()
         if not column.dtype.is_integer()
     )
-    writers = []
+    writers, widths = [], []
     for index, column in enumerate(frame.iter_columns()):
         textual = column.dtype == pl.String
-        longest = max(column.head(1000).str.len_chars().fill_null(0), default=0) if textual else 0
-        width = min(max(len(column.name), longest, 6) + 3, 70)
-        sheet.set_column(index, index, width, fraction if column.dtype.is_float() else None)
-        _write_text(sheet, 0, index, column.name, bold)
-        writers.append(_write_text if textual else type(sheet).write_number)
+        texts = column.head(_ROWS_MEASURED).drop_nulls().to_list() if textual else []
+        width = max(map(len, [column.name, *texts])) + _PADDING
+        style = fraction if column.dtype.is_float() else wrapped if width > _WIDEST else None
+        widths.append(min(max(width, _NARROWEST), _WIDEST))
+        sheet.set_column(index, index, widths[-1], style)
+        write_cell(sheet, 0, index, column.name, header)
+        writers.append(write_cell if textual else type(sheet).write_number)
     sheet.freeze_panes(1, 1)
+    sheet.set_landscape()
+    sheet.repeat_rows(0)
+    sheet.fit_to_pages(math.ceil(sum(widths) / _PAGE_WIDTH), 0)
+    if sum(widths) > _PAGE_WIDTH:
+        sheet.repeat_columns(0)
     for number, row in enumerate(frame.iter_rows(), 1):
         for index, value in enumerate(row):
             if value is not None:
                 writers[index](sheet, number, index, value)
-    return sheet
 
 
-def _write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> None:
+def write_cell(sheet: Any, row: int, column: int, text: str, style: Any = None) -> None:
     # XlsxWriter takes text inside <r>...</r> for XML of its own; readers trim the space.
     padded = text + " " if text.startswith("<r>") else text
     if sheet.write_string(row, column, padded, style):

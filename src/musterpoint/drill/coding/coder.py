@@ -1,5 +1,6 @@
 """Apply each definition to everybody who was offered the cue, phase by phase."""
 
+import math
 from collections import defaultdict
 
 import numpy as np
@@ -12,9 +13,8 @@ from musterpoint.common.errors import LimitError
 from musterpoint.drill.coding import cues
 from musterpoint.drill.coding.conduct import Conduct
 from musterpoint.drill.coding.cues import Cue, Span
-from musterpoint.drill.coding.phases import Schedule
-from musterpoint.drill.coding.tracks import SECOND, People, Times, Track
-from musterpoint.drill.logs.foreign import members
+from musterpoint.drill.coding.phases import Offer, Phase, Timetable
+from musterpoint.drill.coding.tracks import SECOND, Mask, People, Times, Track
 from musterpoint.drill.logs.log import Log
 from musterpoint.mln import FALSE, TRUE, UNOBSERVED, Atom
 
@@ -22,22 +22,27 @@ from musterpoint.mln import FALSE, TRUE, UNOBSERVED, Atom
 class Coder:
     """`values` and `times` have a column for each cue on offer in any run; times are seconds."""
 
-    def __init__(self, log: Log, schedules: list[Schedule], now: float | None) -> None:
-        self.log, self._schedules = log, schedules
-        self._origin = min(one.phases[0].start for one in schedules)
+    def __init__(self, log: Log, timetable: Timetable, past: Mask) -> None:
+        self.log, self._timetable = log, timetable
+        self._origin: float = math.floor(timetable.starts.min()) if log.names else 0
         self._stations = {name: number for number, name in enumerate(log.site.stations)}
         self.values: dict[Atom, NDArray[np.int8]] = {}
         self.times: dict[Atom, Times] = {}
-        past = log.time if now is None else np.where(log.time <= now, log.time, np.nan)
-        self.conduct = Conduct(log, self._ticks(past))
-        self.phases = max(len(one.phases) for one in schedules)
+        schedules = timetable.schedules
+        self.reached = np.array([len(one.phases) for one in schedules], np.intp)[log.run_of]
+        self.phases = int(self.reached.max(initial=1))
         self._check_size(self.phases * (len(self._stations) + len(log.site.threats)))
-        offers: dict[int, list[tuple[int, str, float, float]]] = defaultdict(list)
-        for run, one in enumerate(schedules):
-            for name, phase, start, end in one.offers:
-                offers[phase].append((run, name, start, end))
+        self.conduct = Conduct(log, self._ticks(log.time), past)
+        offers: dict[int, list[tuple[int, Offer]]] = defaultdict(list)
+        for run, schedule in enumerate(schedules):
+            for offer in schedule.offers:
+                offers[offer.phase].append((run, offer))
         for phase in range(self.phases):
-            self._code(phase, offers[phase])
+            by_run = [one.phases[phase] if phase < len(one.phases) else None for one in schedules]
+            span = self._span(phase, by_run)
+            self._code_surroundings(phase, span)
+            self._code_alarms(phase, span, by_run, offers[phase])
+            self._code_announcements(phase, span, offers[phase])
 
     def seconds(self, ticks: Times) -> Times:
         return np.round(ticks / SECOND + self._origin, 3)
@@ -46,49 +51,55 @@ class Coder:
         """Whole milliseconds, so that no comparison turns on how a time was rounded."""
         return np.round((np.asarray(seconds, np.float64) - self._origin) * SECOND)
 
-    def _code(self, phase: int, offers: list[tuple[int, str, float, float]]) -> None:
-        log, site, conduct = self.log, self.log.site, self.conduct
-        reached = [s.phases[phase] if phase < len(s.phases) else None for s in self._schedules]
-        times = self._ticks([(p.start, p.sounded, p.end) if p else (0, 0, 0) for p in reached])
+    def _span(self, phase: int, by_run: list[Phase | None]) -> Span:
+        """The times of a phase for everybody who reached it."""
+        person = np.flatnonzero(self.reached > phase)
+        times = np.array(
+            [(one.start, one.sounded, one.end) if one else (0, 0, 0) for one in by_run]
+        )
+        start, sounded, end = self._ticks(times[self.log.run_of[person]].T)
+        earliest = self._ticks(self._timetable.starts[person])
         # A phase runs up to the next, but the last takes in its final instant.
-        times[:, 2] += [len(one.phases) == phase + 1 for one in self._schedules]
+        stop = self._ticks(self._timetable.stops[person]) + 1
+        end = np.where(self.reached[person] == phase + 1, stop, end)
+        start, sounded = np.maximum(start, earliest), np.maximum(sounded, earliest)
+        return Span(person, start, sounded, end, phase == 0)
 
-        def span(person: People) -> Span:
-            start, sounded, end = times[log.run_of[person]].T
-            return Span(person, start, sounded, end, phase == 0)
-
-        everybody = span(members(log, np.flatnonzero([p is not None for p in reached]))[1])
-        unsure = np.full(len(log.names), "threat" not in log.records)
-        for number, name in enumerate(site.threats):
-            sight = cues.sees_threat(conduct, everybody, number)
-            self._enter(ST, name, phase, everybody.person, sight)
-            unsure[everybody.person] |= np.isinf(sight.shown) & ~sight.denied
+    def _code_surroundings(self, phase: int, span: Span) -> None:
+        for number, name in enumerate(self.log.site.threats):
+            self._enter(ST, name, phase, span.person, cues.sees_threat(self.conduct, span, number))
         for name, number in self._stations.items():
-            intent = cues.has_intent(conduct, everybody, number)
-            self._enter(HITR, name, phase, everybody.person, intent)
+            self._enter(HITR, name, phase, span.person, cues.has_intent(self.conduct, span, number))
 
-        runs = np.array([offer[0] for offer in offers], np.intp)
-        starts, ends = (self._ticks([offer[column] for offer in offers]) for column in (2, 3))
-        announced = Track(runs, starts)
-        for name in sorted({p.alarm for p in reached if p and p.alarm}):
-            sounding = np.flatnonzero([p is not None and p.alarm == name for p in reached])
-            hearers = span(members(log, sounding)[1])
-            person, station = (
-                hearers.person,
-                self._stations.get(site.alarms[name].station or "", -1),
-            )
-            first = announced.next(log.run_of[person], hearers.start)
-            self._enter(L, name, phase, person, cues.listens(conduct, hearers, station, first))
-            if station >= 0:
-                intent = cues.has_intent(conduct, hearers, station)
-                early = cues.before_threat(conduct, hearers, station, intent, unsure[person])
-                self._enter(BST, name, phase, person, early)
-        for name in sorted({offer[1] for offer in offers}):
-            made = np.flatnonzero([offer[1] == name for offer in offers])
-            entry, person = members(log, runs[made])
+    def _code_alarms(
+        self, phase: int, span: Span, by_run: list[Phase | None], offers: list[tuple[int, Offer]]
+    ) -> None:
+        log, conduct = self.log, self.conduct
+        runs = np.array([run for run, _ in offers], np.intp)
+        announcements = Track(runs, self._ticks([offer.start for _, offer in offers]))
+        unsure = ~conduct.recorded.threat
+        for name in log.site.threats:
+            unsure |= self.values[Atom(ST, (name, phase_name(phase)))] == UNOBSERVED
+        for name in sorted({one.alarm for one in by_run if one and one.alarm}):
+            sounding = np.flatnonzero([one is not None and one.alarm == name for one in by_run])
+            hearers = span.of(log.members(sounding)[1])
+            person = hearers.person
+            station = self._stations[log.site.alarms[name].station]
+            announced = announcements.next(log.run_of[person], hearers.start)
+            self._enter(L, name, phase, person, cues.listens(conduct, hearers, station, announced))
+            intent = cues.has_intent(conduct, hearers, station)
+            early = cues.before_threat(conduct, hearers, station, intent, unsure[person])
+            self._enter(BST, name, phase, person, early)
+
+    def _code_announcements(self, phase: int, span: Span, offers: list[tuple[int, Offer]]) -> None:
+        site = self.log.site
+        for name in sorted({offer.announcement for _, offer in offers}):
+            made = [(run, offer) for run, offer in offers if offer.announcement == name]
+            entry, person = self.log.members(np.array([run for run, _ in made]))
+            start, end = self._ticks([(offer.start, offer.end) for _, offer in made])[entry].T
             called = site.emergencies[site.announcements[name].emergency].station
-            station, rows = self._stations.get(called or "", -1), made[entry]
-            focus, follows = cues.attends(conduct, span(person), station, starts[rows], ends[rows])
+            station = self._stations.get(called or "", -1)
+            focus, follows = cues.attends(self.conduct, span.of(person), station, start, end)
             self._enter(HFO, name, phase, person, focus)
             self._enter(FPA, name, phase, person, follows)
 

@@ -35,6 +35,11 @@ class Span(NamedTuple):
     end: Times
     first: bool  # whether it is the first phase
 
+    def of(self, person: People) -> "Span":
+        """The span of some of these people, who may repeat."""
+        rows = np.searchsorted(self.person, person)
+        return Span(person, self.start[rows], self.sounded[rows], self.end[rows], self.first)
+
 
 def _when(condition: Mask | bool, time: Times) -> Times:
     return np.where(condition, time, np.inf)
@@ -46,7 +51,7 @@ def sees_threat(conduct: Conduct, span: Span, threat: int) -> Cue:
     # Not every host logs a threat again when it is still in view as the next phase opens.
     earlier = sightings.last(person, start - 1)[0]
     lingers = np.isfinite(earlier) & ~conduct.moves.any(person, earlier + 1, start + 1)
-    return Cue(sightings.next(person, start, end), ~lingers & ("threat" in conduct.records))
+    return Cue(sightings.next(person, start, end), ~lingers & conduct.recorded.threat[person])
 
 
 def has_intent(conduct: Conduct, span: Span, station: int) -> Cue:
@@ -68,12 +73,14 @@ def has_intent(conduct: Conduct, span: Span, station: int) -> Cue:
 
     lingered = kept(SETTLED)
     shown = np.minimum(shown, lingered)
+    # Where musters are not recorded, they may have kept it by waiting at the station.
+    unwitnessed = (np.isfinite(shown) | (goal == station)) & ~conduct.recorded.muster[person]
     left = bound.elsewhere.any(person, shown, end)
     shown = _when(~carried | ~left | np.isfinite(kept(2 * SETTLED)), shown)
 
     latest = conduct.headings.last(person, end - 1)[0]
     undecided = bound.fitting.last(person, end - 1)[0] > latest
-    undecided |= bound.abandoned.any(person, alerted, end)
+    undecided |= bound.abandoned.any(person, alerted, end) | unwitnessed
     waits_elsewhere = (conduct.waiting_at(person, end - 1) >= 0) & (alerted + SETTLED < end)
     elsewhere = (np.isfinite(away) | waits_elsewhere) & ~undecided & np.isinf(lingered)
     return Cue(shown, elsewhere | _ignores(conduct, span, alerted))
@@ -92,7 +99,7 @@ def before_threat(conduct: Conduct, span: Span, station: int, intent: Cue, unsur
     on_course &= ~bound.elsewhere.any(person, threat, first)
     just_decided = conduct.reactions.any(person, sounded, threat) & (first <= threat + 2 * LAG)
     late = (threat <= first) & np.isfinite(threat) & ~on_course & ~just_decided
-    late &= ("enter" in conduct.records) & np.isfinite(first)
+    late &= conduct.recorded.enter[person] & np.isfinite(first)
     never = np.isinf(intent.shown) & intent.denied
     return Cue(_when((first < threat) & ~unsure, intent.shown), late | never)
 
@@ -102,6 +109,8 @@ def listens(conduct: Conduct, span: Span, station: int, announced: Times) -> Cue
     person, start, sounded, end, _ = span
     prompt = np.minimum(sounded + PROMPT, end)
     alone = np.minimum(np.minimum(announced, conduct.threats.next(person, start)), end)
+    # Where threats are not recorded, one of them may explain a later move.
+    alone = np.where(conduct.recorded.threat[person], alone, prompt)
     moved = _acts(conduct, span, station, sounded)
     shown = np.minimum(
         conduct.free_pauses.next(person, sounded, prompt),
@@ -109,7 +118,7 @@ def listens(conduct: Conduct, span: Span, station: int, announced: Times) -> Cue
     )
     settled = sounded + SETTLED
     unmoved = _carries_on(conduct, span, station, settled) & np.isinf(moved)
-    unmoved &= ~conduct.free_pauses.any(person, sounded, end)
+    unmoved &= conduct.recorded.pause[person] & ~conduct.free_pauses.any(person, sounded, end)
     unmoved &= ~conduct.paused_within(person, sounded, settled)
     # Setting off for the wrong station may be a response too.
     unmoved &= ~conduct.reactions.any(person, sounded, end if span.first else prompt)
@@ -129,10 +138,9 @@ def attends(
     )
     carries_on = _carries_on(conduct, span, station, settled)
     unmoved = carries_on & np.isinf(moved) & ~conduct.paused_within(person, start, close)
-    unfocused = unmoved | _ignores(conduct, span, np.minimum(span.sounded, start)) & (
-        settled < span.end
-    )
-    unfocused &= np.isinf(focus)
+    unmoved &= conduct.recorded.pause[person]
+    ignores = _ignores(conduct, span, np.minimum(span.sounded, start)) & (settled < span.end)
+    unfocused = (unmoved | ignores) & np.isinf(focus)
 
     follows, strays = np.full(len(person), np.inf), np.zeros(len(person), np.bool_)
     if station >= 0:
@@ -164,18 +172,20 @@ def _carries_on(conduct: Conduct, span: Span, station: int, since: Times) -> Mas
         return np.zeros(len(since), np.bool_)
     person, bound = span.person, conduct.bound(station)
     waiting = conduct.waiting_at(person, since)
-    stays = (waiting >= 0) & (waiting != station) & ("enter" in conduct.records)
+    stays = (waiting >= 0) & (waiting != station) & conduct.recorded.enter[person]
     stays &= since < span.end
     return np.asarray(stays | bound.elsewhere.any(person, since, span.end))
 
 
 def _ignores(conduct: Conduct, span: Span, since: Times) -> Mask:
     """No pause and no step, away from any station, for as long as a response could take."""
-    person, end = span.person, span.end
-    needed = SETTLED + LAG if "pause" in conduct.records else LONGEST_DELAY
+    person, end, recorded = span.person, span.end, conduct.recorded
+    needed = np.where(recorded.pause[person], SETTLED + LAG, LONGEST_DELAY)
     still = ~conduct.moves.any(person, since, end) & ~conduct.paused_within(person, since, end)
     still &= conduct.waiting_at(person, end) < 0
+    # Where musters are not recorded, whoever has moved at all may be waiting at a station.
+    still &= recorded.muster[person] | (conduct.moves.last(person, since)[0] < 0)
     # Someone who reacted earlier may simply be getting ready.
     still &= (conduct.reactions.last(person, since)[0] < 0) | (end - since >= LONGEST_DELAY)
-    logged = "enter" in conduct.records and conduct.visits.last(person, since + LAG)[1] >= 0
+    logged = recorded.enter[person] & (conduct.visits.last(person, since + LAG)[1] >= 0)
     return np.asarray(still & logged & (end - since >= needed))

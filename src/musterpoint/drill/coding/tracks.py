@@ -11,6 +11,7 @@ People = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
 SECOND = 1000.0
+# More milliseconds than any log spans, so that one number orders events by person and time.
 _SPAN = 1 << 36
 
 
@@ -49,6 +50,11 @@ class Track:
             np.concatenate([self.time, other.time]),
             np.concatenate([self.value, other.value]),
         )
+
+    def of(self, person: int) -> tuple[Times, People]:
+        """The times and values of one person's events."""
+        first, last = np.searchsorted(self._keys, (person * _SPAN, (person + 1) * _SPAN))
+        return self.time[first:last], self.value[first:last]
 
     def next(self, person: People, time: ArrayLike, before: ArrayLike = np.inf) -> Times:
         """When each person's first event from `time` until `before` is; inf if there is none."""

@@ -38,15 +38,15 @@ RECORDS = ("enter", "pause", "threat", "muster")
 SETUP = "setup"
 COLUMNS = ("run", "time", "participant", "event", "subject")
 
-# The section of the site that names each kind's subject. An area is named by the deck.
-SECTIONS = {
-    Kind.ALARM: "alarms",
-    Kind.ALARM_END: "alarms",
-    Kind.ANNOUNCEMENT: "announcements",
-    Kind.ANNOUNCEMENT_END: "announcements",
-    Kind.EMERGENCY: "emergencies",
-    Kind.THREAT: "threats",
-    Kind.MUSTER: "stations",
+# The kind of name from the site that each event is about. An area is named by the deck.
+SUBJECTS = {
+    Kind.ALARM: "alarm",
+    Kind.ALARM_END: "alarm",
+    Kind.ANNOUNCEMENT: "announcement",
+    Kind.ANNOUNCEMENT_END: "announcement",
+    Kind.EMERGENCY: "emergency",
+    Kind.THREAT: "threat",
+    Kind.MUSTER: "station",
 }
 
 _EVENT_SPELLINGS = {
@@ -54,16 +54,16 @@ _EVENT_SPELLINGS = {
     "alarm_end": "alarmstop alarmoff",
     "announcement": "announcementstart pa pastart",
     "announcement_end": "announcementstop paend",
-    "enter": "entered enterarea areaentered",
-    "pause": "paused pausestart",
-    "resume": "resumed pauseend",
+    "enter": "enters entered enterarea areaentered",
+    "pause": "pauses paused pausestart",
+    "resume": "resumes resumed pauseend",
     "threat": "threatinview",
-    "muster": "mustered",
+    "muster": "musters mustered",
 }
 _COLUMN_SPELLINGS = {
     "run": "runid drill drillid session sessionid trial exercise",
     "time": "times timesec timeseconds seconds timestamp datetime",
-    "participant": "participantid person personid agent agentid trainee player playerid actor",
+    "participant": "participantid person personid agent agentid trainee player playerid actor who",
     "event": "eventtype",
 }
 

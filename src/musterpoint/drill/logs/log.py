@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from musterpoint.awareness.site import Site, SiteLike
-from musterpoint.common.errors import InputError, suggestion
+from musterpoint.common import limits
+from musterpoint.common.errors import LimitError
 from musterpoint.drill.deck import Deck
-from musterpoint.drill.logs.events import RECORDS, SECTIONS, Event, Kind
+from musterpoint.drill.logs.events import SUBJECTS, Event, Kind
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,8 +19,8 @@ class Log:
     """The events of one or more runs of a drill, in no particular order.
 
     `people` are unique. `names` are as the log writes them, so they repeat when someone takes
-    part in several runs. `records` says which of enter, pause, threat and muster the host logs
-    at all: only for those does the lack of an event mean that it did not happen.
+    part in several runs. `records` says which of enter, pause, threat and muster are logged for
+    everybody, so that the lack of one means that it did not happen. None means not declared.
     """
 
     site: Site
@@ -34,7 +35,7 @@ class Log:
     person: NDArray[np.int32]  # -1 for everybody
     kind: NDArray[np.int8]
     subject: NDArray[np.int32]  # into `subjects(kind)`; -1 for none
-    records: frozenset[str] = frozenset(RECORDS)
+    records: frozenset[str] | None = None
     title: str = ""
     simulated: bool = False
     source: str = "the log"
@@ -56,28 +57,25 @@ class Log:
     def __len__(self) -> int:
         return len(self.time)
 
-    def subjects(self, kind: int) -> tuple[str, ...]:
+    def subjects(self, kind: Kind) -> tuple[str, ...]:
         """The names that events of this kind are about."""
         if kind == Kind.ENTER:
             return self.areas
-        return tuple(getattr(self.site, SECTIONS[Kind(kind)])) if kind in SECTIONS else ()
+        return self.site.constants[SUBJECTS[kind]] if kind in SUBJECTS else ()
 
     @cached_property
     def people(self) -> tuple[str, ...]:
         if len(set(self.names)) == len(self.names):
             return self.names
-        runs = self.run_of.tolist()
-        return tuple(f"{n} (run {self.runs[r]})" for n, r in zip(self.names, runs, strict=True))
+        runs = (self.runs[run] for run in self.run_of.tolist())
+        return tuple(f"{name} (run {run})" for name, run in zip(self.names, runs, strict=True))
 
-    def index(self, person: int | str) -> int:
-        """A person's position in `people`."""
-        if not isinstance(person, str):
-            return range(len(self.names))[person]
-        if person not in self._positions:
-            hint = suggestion(person, self.people[:10_000])
-            raise InputError(f"there is no participant {person}{hint}", self.source)
-        return self._positions[person]
-
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {name: position for position, name in enumerate(self.people)}
+    def members(self, runs: NDArray[np.integer]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Pair each entry of `runs` with each person of that run, as (entry, person)."""
+        first = np.searchsorted(self.run_of, runs)
+        counts = np.searchsorted(self.run_of, runs, "right") - first
+        if counts.sum() > limits.LOG_EVENTS:
+            raise LimitError(f"over {limits.LOG_EVENTS:,} signals reach people in all", self.source)
+        entry = np.repeat(np.arange(len(runs)), counts)
+        within_run = np.arange(len(entry)) - (np.cumsum(counts) - counts)[entry]
+        return entry, first[entry] + within_run

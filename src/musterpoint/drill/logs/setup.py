@@ -1,13 +1,15 @@
 """The `setup` rows, with which a log names its own site and deck.
 
-Each holds one JSON object, small enough for a spreadsheet's cell. They may come in any order.
+Each holds `key: value`, or one JSON object small enough for a spreadsheet's cell. They may come
+in any order.
 """
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from musterpoint.awareness.site import SITES, Site, load_site, site_from
+from musterpoint.awareness.site import SITES, Site, SiteLike, load_site, site_from
 from musterpoint.common.errors import InputError
 from musterpoint.common.settings import Table
 from musterpoint.drill.deck import DECK_KEYS, Deck, deck_from
@@ -30,9 +32,10 @@ def setup_rows(log: Log) -> Iterator[str]:
     site = log.site
     pieces: list[dict[str, Any]] = [
         {"format": FORMAT, "title": log.title, "simulated": log.simulated},
-        {"records": [name for name in RECORDS if name in log.records]},
         {"site": site.name if site.built_in else site.to_data()},
     ]
+    if log.records is not None:
+        pieces.append({"records": [name for name in RECORDS if name in log.records]})
     if log.deck:
         deck = log.deck.to_data()
         pieces += [{key: [part]} for key in DECK_KEYS for part in deck[key]]
@@ -41,7 +44,7 @@ def setup_rows(log: Log) -> Iterator[str]:
 
 
 def read_setup(
-    rows: Iterable[tuple[str, str]], source: str, site: Site | None, deck: Deck | None
+    rows: Iterable[tuple[str, str]], source: str, site: SiteLike, deck: Deck | None
 ) -> Setup:
     """Combine rows of text and place. A site or deck that the caller gives takes precedence."""
     merged: dict[str, Any] = {}
@@ -65,7 +68,8 @@ def read_setup(
     if site is None and isinstance(table.raw("site", None), dict):
         site = site_from(table.table("site"))
     elif site is None:
-        site = load_site(table.choice("site", SITES, None) or (scenario.site if scenario else None))
+        site = table.choice("site", SITES, None) or (scenario.site if scenario else None)
+    site = load_site(site)
     if deck is None and any(key in merged for key in DECK_KEYS):
         parts = {key: merged[key] for key in (*DECK_KEYS, "threats") if key in merged}
         deck = deck_from(Table(parts, table.source), site)
@@ -79,10 +83,13 @@ def read_setup(
 
 
 def _piece(text: str, place: str) -> Table:
+    if typed := re.fullmatch(r"(?s)(\w+) *[:=]\s*(.*)", text):
+        key, value = typed[1].casefold(), typed[2]
+        return Table({key: re.findall(r"\w+", value) if key == "records" else value}, place)
     try:
         data = json.loads(text)
         json.dumps(data, ensure_ascii=False).encode()  # refuses half a surrogate pair
     except (ValueError, RecursionError):
-        message = 'a setup row\'s subject is a JSON object, such as {"site": "platform"}'
+        message = 'a setup row\'s subject is like "site: platform", or a JSON object'
         raise InputError(message, place) from None
     return Table(data, place)

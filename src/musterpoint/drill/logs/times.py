@@ -9,8 +9,11 @@ from numpy.typing import NDArray
 
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError
+from musterpoint.drill.logs.events import Kind
+from musterpoint.drill.logs.log import Log
 
-Locate = Callable[[int], str]
+# Raises for the first marked row, with its time in place of {} in the message.
+Refuse = Callable[[pl.Series | NDArray[np.bool_], str], None]
 
 _DAY = 86_400
 _STAMP = (
@@ -19,12 +22,16 @@ _STAMP = (
     r"\s*(?<zone>Z|UTC|[+-]\d\d(?::?\d\d)?)?$"
 )
 _ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-5][0-9]:[0-5][0-9](\.[0-9]+)?Z?$"
-_FORMS = "write seconds (12.5), a time of day (09:30:12.5) or a timestamp (2031-03-04T09:30:12Z)"
+_FORMS = "write seconds (12.5), H:MM:SS (0:01:15) or a timestamp (2031-03-04T09:30:12Z)"
 # Larger numbers are seconds since 1970; much larger ones must be in some smaller unit.
-_EPOCH_SECONDS = (1e8, 1e11)
+_EPOCH_SECONDS, _MOST_SECONDS = 1e8, 1e11
+_SHORTEST_STEP, _LONGEST_STEP = 0.01, 900.0
+_FEWEST_TO_JUDGE = 3
 
 
-def read_times(texts: pl.Series, run: NDArray[np.int32], place: Locate) -> NDArray[np.float64]:
+def read_times(
+    texts: pl.Series, run: NDArray[np.int32], place: Callable[[int], str]
+) -> NDArray[np.float64]:
     """Seconds as written, or since each run's first event where the log has clock times."""
 
     def refuse(wrong: pl.Series | NDArray[np.bool_], why: str) -> None:
@@ -35,12 +42,12 @@ def read_times(texts: pl.Series, run: NDArray[np.int32], place: Locate) -> NDArr
     refuse(texts.is_null(), "this event has no time")
     if not len(texts):
         return np.zeros(0)
-    if texts.str.contains(":", literal=True).mean() > 0.5:  # type: ignore[operator]
+    if texts.str.contains(":", literal=True).sum() > len(texts) / 2:
         seconds, relative = _clock_seconds(texts, run, refuse), True
     else:
         seconds = _plain_seconds(texts, refuse)
-        relative = bool(seconds.min() > _EPOCH_SECONDS[0])
-        refuse(abs(seconds) > _EPOCH_SECONDS[1], "{} is too large to be seconds; " + _FORMS)
+        relative = bool(seconds.min() > _EPOCH_SECONDS)
+        refuse(abs(seconds) > _MOST_SECONDS, "{} is too large to be seconds; " + _FORMS)
     if relative:
         seconds = _since_start(seconds, run)
     if np.ptp(seconds) > limits.LOG_SECONDS:
@@ -49,7 +56,25 @@ def read_times(texts: pl.Series, run: NDArray[np.int32], place: Locate) -> NDArr
     return seconds
 
 
-Refuse = Callable[[pl.Series | NDArray[np.bool_], str], None]
+def check_pace(log: Log) -> None:
+    """Refuse times that are plainly in another unit, since nobody moves at such a pace."""
+    if log.simulated:
+        return
+    rows = np.flatnonzero(np.isin(log.kind, (Kind.ENTER, Kind.PAUSE, Kind.RESUME)))
+    rows = rows[np.lexsort((log.time[rows], log.person[rows]))]
+    gaps = np.diff(log.time[rows])[np.diff(log.person[rows]) == 0]
+    gaps = gaps[gaps > 0]
+    if len(gaps) < _FEWEST_TO_JUDGE:
+        return
+    usual = float(np.median(gaps))
+    if usual < _SHORTEST_STEP:
+        cause = "if they are a spreadsheet's day numbers, format them as dates and times"
+    elif usual > _LONGEST_STEP:
+        cause = "if they are milliseconds, divide them by 1000"
+    else:
+        return
+    message = f"read as seconds, the times put {usual:.3g} s between one move and the next"
+    raise InputError(f"{message}; {cause}", log.source)
 
 
 def _since_start(seconds: NDArray[np.float64], run: NDArray[np.int32]) -> NDArray[np.float64]:
@@ -66,7 +91,8 @@ def _plain_seconds(texts: pl.Series, refuse: Refuse) -> NDArray[np.float64]:
         grouped = texts.str.contains(r"^-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?$")
         points = texts.str.contains(".", literal=True)
         if not (commas & ~grouped).any():
-            refuse(grouped & (not points.any()), "the comma in {} may mark decimals or thousands")
+            if not points.any():
+                refuse(grouped, "the comma in {} may mark decimals or thousands")
             texts = texts.str.replace_all(",", "", literal=True)
         else:
             refuse(points, "{} has a point, but other times have a decimal comma")
@@ -91,11 +117,18 @@ def _clock_seconds(texts: pl.Series, run: NDArray[np.int32], refuse: Refuse) -> 
     # Spreadsheets store a bare time of day with this date.
     dates = dates.set(dates.str.starts_with("1899-12-3").fill_null(False), None)
     for column, what in ((dates, "date"), (zones, "time zone")):
-        refuse(column.is_null() & bool(column.count()), f"{{}} has no {what}, but other times do")
+        if column.count():
+            refuse(column.is_null(), f"{{}} has no {what}, but other times do")
     if zones.count():
         offsets = {zone: _offset(zone) for zone in zones.unique()}
         seconds -= zones.replace_strict(offsets).to_numpy()
     if not dates.count():
+        if seconds.min() < 3600 and not (seconds % 60).any():
+            refuse(
+                seconds > 0,
+                "{} and every other time is a whole minute. A spreadsheet takes 1:15 for hours and "
+                "minutes; for minutes and seconds write 0:01:15, or 75",
+            )
         refuse(
             _since_start(seconds, run) > _DAY / 2,
             "{} is over 12 hours from the run's start; past midnight, times need their dates",
@@ -136,7 +169,7 @@ def _with_dates(
     fewest = min(days, key=pl.Series.null_count)
     refuse(fewest.is_null(), "cannot read the date in {}; write it as 2031-03-04")
     readings = [
-        _since_start(d.to_numpy() * _DAY + seconds, run) for d in days if not d.null_count()
+        _since_start(day.to_numpy() * _DAY + seconds, run) for day in days if not day.null_count()
     ]
     # No drill lasts the month that the wrong order would put between two days.
     readings = [one for one in readings if one.max() < 7 * _DAY] or readings

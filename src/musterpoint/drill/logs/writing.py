@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from musterpoint.awareness.tables import check_suffix, csv_text, write_table
+from musterpoint.awareness.tables.writing import TABLE_SUFFIXES, check_suffix, guarded, write_table
 from musterpoint.common.files import PathLike, replacing
 from musterpoint.drill.logs.events import EVENTS, SETUP, Kind
 from musterpoint.drill.logs.log import Log
@@ -17,7 +17,7 @@ _BLOCK = 1_000_000
 
 def write_log(log: Log, path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     """Write CSV, TSV, XLSX or JSON Lines, as the suffix says, and never over one of `inputs`."""
-    suffix = check_suffix(path, (".csv", ".tsv", ".xlsx", ".jsonl"))
+    suffix = check_suffix(path, (*TABLE_SUFFIXES, ".jsonl"))
     if suffix in (".tsv", ".xlsx"):
         write_table(log_frame(log), path, inputs)
         return
@@ -26,8 +26,7 @@ def write_log(log: Log, path: PathLike, inputs: Iterable[PathLike] = ()) -> None
             if suffix == ".jsonl":
                 block.write_ndjson(file)
             else:
-                text = csv_text(block)
-                file.write((text.partition("\n")[2] if number else text).encode())
+                guarded(block).write_csv(file, include_header=number == 0)
 
 
 def log_frame(log: Log) -> pl.DataFrame:
@@ -55,7 +54,9 @@ def _blocks(log: Log) -> Iterator[pl.DataFrame]:
                 "subject": subjects.gather(offsets[log.kind[rows]] + log.subject[rows]),
             }
         )
-        yield (block := block if any(log.runs) else block.drop("run"))
+        if not any(log.runs):
+            block = block.drop("run")
+        yield block
     setup = pl.DataFrame({"subject": list(setup_rows(log))})
     setup = setup.with_columns(time=pl.lit(0.0), event=pl.lit(SETUP))
     yield pl.concat([block.clear(), setup], how="diagonal")

@@ -1,6 +1,7 @@
 """Some runs of a drill, simulated together. This is the piece of work that a worker gets."""
 
 from collections import defaultdict
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +9,11 @@ from numpy.typing import NDArray
 
 from musterpoint.awareness.agents.crew import Crew
 from musterpoint.awareness.atoms import phase_name
-from musterpoint.awareness.profile import Profile
+from musterpoint.awareness.profile import Profile, ProfileLike
 from musterpoint.awareness.vocabulary import BST, FPA, HFO, L, R
 from musterpoint.drill.logs.events import Kind
 from musterpoint.drill.scenario import Scenario, Signal
-from musterpoint.drill.simulation.roster import Traits, draw_traits
+from musterpoint.drill.simulation.roster import draw_traits
 from musterpoint.drill.simulation.terrain import Floats, Terrain
 from musterpoint.drill.simulation.walkers import Walkers, Watcher
 from musterpoint.mln import Atom
@@ -46,44 +47,33 @@ class Batch(NamedTuple):
 
 
 def run_batch(plan: Plan, runs: range, watch: Watcher | None = None) -> Batch:
-    scenario, terrain = plan.scenario, Terrain(plan.scenario)
-    openings = scenario.openings
-    crew = Crew(scenario.site, plan.seed, history=len(openings))
-    # A crew takes one profile at a time, so its order is not that of the runs.
-    seats, first = [], 0
-    for profile, count in plan.profiles:
-        members = range(first, first := first + count)
-        crew.add([f"{run}/{member}" for run in runs for member in members], profile)
-        seats.append(np.add.outer(np.arange(len(runs)) * plan.crew, members).ravel())
-    seat = np.concatenate(seats)
-    traits = Traits(*(values[seat] for values in draw_traits(plan.seed, runs, plan.crew)))
-    walkers = Walkers(terrain, crew, traits, watch)
+    scenario, terrain, phases = plan.scenario, Terrain(plan.scenario), len(plan.scenario.openings)
+    crew = Crew(scenario.site, plan.seed, history=phases)
+    profiles: list[ProfileLike] = [one for one, count in plan.profiles for _ in range(count)]
+    crew.add([f"{run}/{seat}" for run in runs for seat in range(plan.crew)], profiles * len(runs))
+    walkers = Walkers(terrain, crew, draw_traits(plan.seed, runs, plan.crew), watch)
     offered = _play(scenario, walkers)
 
-    times, whos, kinds, subjects = zip(*walkers.events, strict=True)
-    kind = np.repeat(np.array(kinds, np.int8), [len(who) for who in whos])
-    person = seat[np.concatenate(whos)]
+    time, person, kind, subject = map(np.concatenate, zip(*walkers.events, strict=True))
     # Each person's events were noted in order of time.
     order = np.argsort(person, kind="stable")
-    time, person, kind = np.concatenate(times)[order], person[order], kind[order]
-    subject = np.concatenate(subjects)[order]
+    time, person, kind, subject = time[order], person[order], kind[order], subject[order]
     stays = np.flatnonzero(kind == Kind.ENTER)
     last = np.append(np.diff(person[stays]) != 0, True)
     left = np.where(last, scenario.end, np.roll(time[stays], -1))
     exposure = terrain.exposure(subject[stays].astype(np.intp), time[stays], left)
-    back = np.argsort(seat)
     return Batch(
-        np.round(time, 2),
-        (person + runs.start * plan.crew).astype(np.int32),
-        kind,
-        subject,
-        np.where(np.isnan(walkers.mustered_at), -1, terrain.station_in[walkers.area])[back],
-        np.round(walkers.mustered_at[back], 2),
-        walkers.wrong_station[back],
-        np.round(np.bincount(person[stays], exposure), 2),
-        {
-            atom: column[back]
-            for atom, column in crew.observations(len(openings)).items()
+        time=np.round(time, 2),
+        person=(person + runs.start * plan.crew).astype(np.int32),
+        kind=kind,
+        subject=subject,
+        station=np.where(np.isnan(walkers.mustered_at), -1, terrain.station_in[walkers.area]),
+        mustered_at=np.round(walkers.mustered_at, 2),
+        wrong_station=walkers.wrong_station,
+        exposure=np.round(np.bincount(person[stays], exposure), 2),
+        observations={
+            atom: column
+            for atom, column in crew.observations(phases).items()
             if atom.predicate not in (L, BST, R, HFO, FPA) or atom.args in offered
         },
     )
@@ -98,18 +88,17 @@ def _play(scenario: Scenario, walkers: Walkers) -> set[tuple[str, str]]:
     spans = (time for hazard in scenario.hazards for time in hazard.span)
     moments = {0.0, *signals, *spans, *(signal.at + GRACE_SECONDS for signal in openings)}
     times = sorted(time for time in moments if time < scenario.end)
-    offered, phase = set(), -1
-    for now, until in zip(times, [*times[1:], scenario.end], strict=True):
+    offered, phase = set(), 0
+    for now, until in pairwise([*times, scenario.end]):
         for signal in signals[now]:
-            opens = phase + 1 < len(openings) and signal is openings[phase + 1]
-            phase += opens
+            if new_phase := signal in openings[phase + 1 : phase + 2]:
+                phase += 1
             if name := signal.alarm or signal.announcement:
-                kind = "alarm" if signal.alarm else "announcement"
-                walkers.signal(kind, name, new_phase=opens and phase > 0)
-                offered.add((name, phase_name(max(phase, 0))))
+                walkers.signal("alarm" if signal.alarm else "announcement", name, new_phase)
+                offered.add((name, phase_name(phase)))
         walkers.called = -1
-        if phase >= 0 and now >= openings[phase].at + GRACE_SECONDS:
+        if now >= openings[phase].at + GRACE_SECONDS:
             station = site.alarms[openings[phase].alarm or ""].station
-            walkers.called = list(site.stations).index(station) if station else -1
+            walkers.called = list(site.stations).index(station)
         walkers.run_until(until)
     return offered

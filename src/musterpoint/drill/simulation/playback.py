@@ -13,8 +13,9 @@ from musterpoint.drill.logs.events import Kind
 from musterpoint.drill.logs.log import Log
 from musterpoint.drill.scenario import Scenario, ScenarioLike
 from musterpoint.drill.simulation.batch import run_batch
-from musterpoint.drill.simulation.drills import Drills, make_plan
+from musterpoint.drill.simulation.results import Simulation
 from musterpoint.drill.simulation.roster import Mix
+from musterpoint.drill.simulation.running import make_plan
 from musterpoint.drill.simulation.terrain import Floats, Indices
 from musterpoint.drill.simulation.walkers import Walkers
 
@@ -34,7 +35,7 @@ class Trace:
     """
 
     scenario: Scenario
-    drills: Drills
+    simulation: Simulation
     log: Log
     people: tuple[str, ...]
     profiles: tuple[str, ...]
@@ -96,7 +97,7 @@ def trace(
         raise LimitError(f"a trace may hold up to {limits.TRACE_SAMPLES:,} positions")
     recorder = _Recorder(crew)
     batch = run_batch(plan, range(1), recorder)
-    drills = Drills(plan, 1, [batch])
+    drills = Simulation(plan, 1, [batch])
     latest = max(batch.time.max(), script.timeline[-1].at, *(t[-1][0] for t in recorder.thoughts))
     times = np.arange(0, min(latest + _AFTERMATH_SECONDS + every, script.end + 1e-9), every)
 

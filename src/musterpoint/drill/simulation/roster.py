@@ -22,6 +22,7 @@ _SPEEDS = np.array(
 # The same circular's daytime response: the logarithm of the delay in seconds, and its cut-off.
 _LOG_DELAY = NormalDist(3.44, 0.94)
 _LONGEST_DELAY = 300.0
+# Each person has this many random numbers for their pauses, and then starts on them again.
 _DICE = 59
 
 

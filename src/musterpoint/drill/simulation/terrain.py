@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from musterpoint.drill.routes import paths_to, steps_of
+from musterpoint.drill.routes import paths_to, reverse, steps_of
 from musterpoint.drill.scenario import Scenario
 
 Indices = NDArray[np.intp]
@@ -30,14 +30,14 @@ class Terrain:
         height = np.array([elevations[area.level] for area in deck.areas])
         rise = height[self.target] - height[self.origin]
         self.slope = np.select([rise < 0, rise > 0], [DOWN, UP], LEVEL)
-        # The part of each step that comes before the door; step ^ 1 is the same way, walked back.
+        # The part of each step that comes before the door.
         reach = np.array(
             [
                 math.dist(deck.areas[area].at, deck.ways[step // 2].door) + 1e-6
                 for step, area in enumerate(self.origin.tolist())
             ]
         )
-        self.to_door = length * reach / (reach + reach[np.arange(len(reach)) ^ 1])
+        self.to_door = length * reach / (reach + reach[reverse(np.arange(len(reach)))])
         self.threat_of = [threats.index(hazard.threat) for hazard in scenario.hazards]
         self.fills = np.zeros((len(scenario.hazards), len(deck.areas)), np.bool_)
         self.shows = self.fills.copy()

@@ -13,6 +13,7 @@ from musterpoint.awareness.agents.crew import Crew
 from musterpoint.awareness.agents.perception import GLANCE_SECONDS
 from musterpoint.awareness.vocabulary import HFO, ST, L
 from musterpoint.drill.logs.events import Kind
+from musterpoint.drill.routes import reverse
 from musterpoint.drill.simulation.roster import Traits
 from musterpoint.drill.simulation.terrain import Floats, Indices, Terrain
 
@@ -21,6 +22,7 @@ from musterpoint.drill.simulation.terrain import Floats, Indices, Terrain
 # simulated log is a real test of the coder.
 _STOPS = {L: (0.85, 1.0, 3.0), HFO: (0.85, 3.0, 8.0), ST: (0.7, 1.0, 4.0)}
 _IDLE_STOP = (0.02, 1.0, 4.0)
+_SHORTEST_LEG_SECONDS = 0.05
 
 _STANDING, _TO_DOOR, _FROM_DOOR = range(3)
 
@@ -45,7 +47,7 @@ class Walkers:
         self.mustered_at = np.full(count, np.nan)
         self.wrong_station = np.zeros(count, np.bool_)
         self.called = -1  # the station that everybody has had time to make for
-        self.events: list[tuple[Floats, NDArray[np.int32], Kind, NDArray[np.int32]]] = []
+        self.events: list[tuple[np.ndarray, ...]] = []  # times, people, kinds and subjects
         self._plan = np.zeros(count, np.intp)
         self._leg = np.full(count, _STANDING, np.int8)
         self._step = np.full(count, -1, np.intp)
@@ -118,6 +120,7 @@ class Walkers:
             self._watch.thought(self, who)
 
     def _free(self, who: Indices) -> Floats:
+        """When each is next not pausing."""
         return np.where(np.isinf(self._resumes[who]), self.clock[who], self._resumes[who])
 
     def _stop(self, who: Indices, chance: float, shortest: float, longest: float) -> None:
@@ -130,7 +133,7 @@ class Walkers:
         until = np.maximum(free, self.clock[who] + shortest + throw * (longest - shortest))
         self._resumes[who] = until
         walking = self._leg[who] != _STANDING
-        self._moves[who] = np.maximum(self._moves[who] + walking * (until - free), until)
+        self._moves[who] = np.maximum(self._moves[who] + np.where(walking, until - free, 0), until)
 
     def _move(self, who: Indices) -> None:
         terrain = self.terrain
@@ -139,7 +142,8 @@ class Walkers:
 
         # Someone who has changed their mind turns round at the door.
         onward = wanted == self._step[who]
-        self._step[who[at_door & ~onward]] ^= 1
+        turning = who[at_door & ~onward]
+        self._step[turning] = reverse(self._step[turning])
         entering = who[at_door & onward]
         self.area[entering] = terrain.target[self._step[entering]]
         self._log(entering, Kind.ENTER, self.area[entering])
@@ -164,9 +168,10 @@ class Walkers:
 
     def _walk(self, who: Indices, leg: int) -> None:
         terrain, step, now = self.terrain, self._step[who], self.clock[who]
-        metres = terrain.to_door[step ^ (leg == _FROM_DOOR)]
+        metres = terrain.to_door[reverse(step) if leg == _FROM_DOOR else step]
         speed = terrain.slowed(self._traits.speed[who, terrain.slope[step]], self.area[who], now)
-        self._leg[who], self._moves[who] = leg, self._free(who) + np.maximum(metres / speed, 0.05)
+        seconds = np.maximum(metres / speed, _SHORTEST_LEG_SECONDS)
+        self._leg[who], self._moves[who] = leg, self._free(who) + seconds
 
     def _look(self, who: Indices) -> None:
         """Log threats that come into view, and offer them at each glance until they are noticed."""
@@ -191,4 +196,5 @@ class Walkers:
     def _log(self, who: Indices, kind: Kind, subject: ArrayLike = -1) -> None:
         if len(who):
             subjects = np.broadcast_to(subject, len(who)).astype(np.int32)
-            self.events.append((self.clock[who], who.astype(np.int32), kind, subjects))
+            kinds = np.full(len(who), kind, np.int8)
+            self.events.append((self.clock[who], who.astype(np.int32), kinds, subjects))

@@ -47,11 +47,15 @@ class Cohort:
         self.rows = sorted(range(len(drill.people)), key=lambda row: urgency(drill.people[row]))
         self.people = [drill.people[row] for row in self.rows]
         self.flagged = [person for person in self.people if person.flags]
-        self.flag_counts = Counter(k for p in self.flagged for k in {f.kind for f in p.flags})
+        self.flag_counts = Counter(
+            kind for person in self.flagged for kind in {flag.kind for flag in person.flags}
+        )
         # Those who share their most pressing flag can be spoken with together.
         self.groups: dict[Flag, list[int]] = {}
         for row, person in zip(self.rows, self.flagged, strict=False):
             self.groups.setdefault(person.flags[0], []).append(row)
+        estimates = [one.understanding for one in self.people if one.understanding is not None]
+        self.understanding = fmean(estimates) if estimates else None
         self.columns = _columns(self.people)
         self.missed = _missed(drill)
         escalations = [reading for person in self.people if (reading := person.escalation)]

@@ -12,21 +12,28 @@ from musterpoint.drill.deck import Point
 from musterpoint.report.debrief.findings import Person, Reading
 from musterpoint.report.deck_plan import DeckPlan, points
 
-_STEPS = (5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600)
+_TICK_SECONDS = (5, 10, 15, 30, 60, 120, 300, 600, 1800)
+_MOST_TICKS, _END_MARGIN, _AFTER_LAST_ALARM = 8, 0.06, 30.0
+# In the units of the deck plan.
 _LANE, _ARROW, _ARROW_EVERY, _MARKER = 4.0, 5.0, 70.0, 21.0
 
 
 class Timeline:
-    """Positions in percent, from the drill's start until the person's last event."""
+    """Positions in percent, from the first alarm or threat until the person's last event."""
 
     def __init__(self, person: Person) -> None:
-        self.start = person.phases[0].start or 0.0
-        times = [person.mustered_at, (person.phases[-1].sounded or 0.0) + 30]
+        moments = [person.alarmed_at, person.mustered_at]
+        moments.append((person.phases[-1].sounded or 0.0) + _AFTER_LAST_ALARM)
         for signal in (signal for reading in person.phases for signal in reading.signals):
-            times += signal.offered_at, signal.noticed_at, signal.acted_at
-        self.span = 1.06 * max(max(t for t in times if t is not None) - self.start, 1)
-        step = next((s for s in _STEPS if self.span / s <= 8), 3600 * math.ceil(self.span / 28800))
-        self.ticks = range(0, int(self.span * 0.98) + 1, step)
+            moments += signal.offered_at, signal.noticed_at, signal.acted_at
+        times = [time for time in moments if time is not None]
+        self.start = min(times)
+        self.span = (max(times) - self.start) * (1 + _END_MARGIN)
+        fewest_seconds = self.span / _MOST_TICKS
+        hours = math.ceil(fewest_seconds / 3600)
+        step = next((step for step in _TICK_SECONDS if step >= fewest_seconds), hours * 3600)
+        # In seconds from the first alarm.
+        self.ticks = range(0, int(max(times) - person.alarmed_at) + 1, step)
 
     def __call__(self, time: float) -> float:
         return round(min(max((time - self.start) / self.span, 0), 1) * 100, 1)

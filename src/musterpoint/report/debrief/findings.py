@@ -9,19 +9,25 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from musterpoint.awareness.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
-    from musterpoint.drill import Deck, Visit
+    from musterpoint.drill.coding.coded import Visit
+    from musterpoint.drill.deck import Deck
 
 EVEN = 0.5
+# Some profiles start at even odds, which is neither understanding nor the lack of it.
+BELOW_EVEN, ABOVE_EVEN = 0.49, 0.51
 # Cues that were not observed must move an estimate this far for it to count as open.
 _OPEN_RANGE = 0.3
 
-FlagKind = Literal["no-muster", "wrong-station", "wrong-reason", "misread", "unclear-reason"]
+FlagKind = Literal[
+    "no-muster", "wrong-station", "muster-unknown", "wrong-reason", "misread", "unclear-reason"
+]
+SignalKind = Literal["alarm", "announcement", "threat", "station", "other"]
 
 
 class Estimate(NamedTuple):
     """The chance that the person held one belief.
 
-    `low` and `high` span what it becomes when the cues that were not observed are filled in.
+    `low` and `high` span what it becomes when the phase's unobserved cues are filled in.
     """
 
     query: str
@@ -41,7 +47,7 @@ class Estimate(NamedTuple):
 class Signal(NamedTuple):
     """Something on offer in a phase, and the person's response. None is not observed."""
 
-    kind: Literal["alarm", "announcement", "threat", "station", "other"]
+    kind: SignalKind
     subject: str
     wording: str
     noticed: bool | None
@@ -145,6 +151,15 @@ class Person(NamedTuple):
         return sum(values) / len(values) if values else None
 
     @property
+    def alarmed_at(self) -> float:
+        """When their first alarm sounded. The debrief's clock counts from then."""
+        return self.phases[0].sounded or 0.0
+
+    @property
+    def muster_seconds(self) -> float | None:
+        return None if self.mustered_at is None else max(self.mustered_at - self.alarmed_at, 0.0)
+
+    @property
     def open(self) -> bool:
         return any(phase.understood and phase.understood.open for phase in self.phases)
 
@@ -156,7 +171,10 @@ class Person(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Drill:
-    """Everybody in one drill. `fingerprint` is a digest of what was observed of them."""
+    """The findings on everybody in one drill.
+
+    `caveats` say what had to be assumed of a log. `fingerprint` is a digest of what was observed.
+    """
 
     title: str
     source: str
@@ -167,6 +185,7 @@ class Drill:
     deck: "Deck | None"
     timed: bool
     simulated: bool
+    caveats: tuple[str, ...]
     fingerprint: str
 
     def __repr__(self) -> str:

@@ -1,79 +1,146 @@
 """Reasons to talk with someone, and whom to talk with first."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from musterpoint.awareness.site import Site
-from musterpoint.report.debrief.findings import EVEN, Flag, FlagKind, Person, Reading, Signal
+from musterpoint.report.debrief.findings import (
+    BELOW_EVEN,
+    EVEN,
+    Flag,
+    FlagKind,
+    Person,
+    Reading,
+    Signal,
+)
+from musterpoint.report.debrief.wording import capital
+
+
+class Meaning(NamedTuple):
+    label: str
+    text: str
+
 
 # Most pressing first.
-LABELS: dict[FlagKind, str] = {
-    "no-muster": "Did not muster",
-    "wrong-station": "Wrong station",
-    "wrong-reason": "Right station, wrong reason",
-    "misread": "Likely misread",
-    "unclear-reason": "Right station, reason unclear",
+MEANINGS: dict[FlagKind, Meaning] = {
+    "no-muster": Meaning(
+        "Did not muster", "The log records musters, and they were at no station at the end."
+    ),
+    "wrong-station": Meaning(
+        "Wrong station",
+        "They mustered at another station, or made for another and never for the right one.",
+    ),
+    "muster-unknown": Meaning(
+        "No muster in the log",
+        "The log has others' musters but none of theirs, and does not say that it records "
+        "everybody's. Check the head count.",
+    ),
+    "wrong-reason": Meaning(
+        "Right station, wrong reason",
+        "They went to the right place, but answered neither the alarm nor an announcement. A "
+        "threat turned them, or they show little sign of having understood. A head count would "
+        "miss this.",
+    ),
+    "misread": Meaning(
+        "Likely misread",
+        "They more likely than not misunderstood the emergency, or the observer recorded that "
+        "they did.",
+    ),
+    "unclear-reason": Meaning(
+        "Right station, reason unclear",
+        "They went to the right place after seeing a threat, and the record cannot tell whether "
+        "an alarm or announcement sent them. Ask them.",
+    ),
 }
+
+_Finding = tuple[FlagKind, str] | None
 
 
 def flags(
-    phases: Sequence[Reading], site: Site, station: str | None, musters_known: bool
+    phases: Sequence[Reading], site: Site, mustered: str | None, if_absent: FlagKind | None
 ) -> tuple[Flag, ...]:
     """At most one flag a phase, most pressing first.
 
-    With `musters_known`, no `station` means that they never came.
+    `mustered` is their station at the end, and `if_absent` the flag for having none.
     """
-    raised = []
-    for reading in phases:
-        final = reading is phases[-1] and bool(station or musters_known)
-        if found := _flag(reading, site, final, station):
-            raised.append(Flag(found[0], reading.phase, LABELS[found[0]], found[1]))
+    found = [_by_conduct(reading, site) for reading in phases[:-1]]
+    found.append(_by_ending(phases[-1], site, mustered, if_absent))
+    raised = [
+        Flag(finding[0], phase, MEANINGS[finding[0]].label, finding[1])
+        for phase, finding in enumerate(found)
+        if finding
+    ]
     return tuple(sorted(raised, key=lambda flag: _rank(flag, len(phases))))
 
 
-def urgency(person: Person) -> tuple[int, int, float]:
+def urgency(person: Person) -> tuple[tuple[int, int], int, float]:
     """A sort key: by the most pressing flag, the number of flags, then the estimate."""
     understanding = person.understanding
     return (
-        _rank(person.flags[0], len(person.phases)) if person.flags else 2 * len(LABELS),
+        _rank(person.flags[0], len(person.phases)) if person.flags else (True, len(MEANINGS)),
         -len(person.flags),
         1.0 if understanding is None else round(understanding, 6),
     )
 
 
-def _rank(flag: Flag, phases: int) -> int:
+def _rank(flag: Flag, phases: int) -> tuple[int, int]:
     """How the drill ended outranks how it began, unless the flag is only a question."""
     lesser = flag.phase < phases - 1 or flag.kind == "unclear-reason"
-    return list(LABELS).index(flag.kind) + len(LABELS) * lesser
+    return lesser, list(MEANINGS).index(flag.kind)
 
 
-def _flag(
-    reading: Reading, site: Site, final: bool, mustered: str | None
-) -> tuple[FlagKind, str] | None:
-    doubt = _doubt(reading)
+def _by_ending(
+    reading: Reading, site: Site, mustered: str | None, if_absent: FlagKind | None
+) -> _Finding:
     if reading.station:
         right = site.wording(reading.station)
-        goals = {s.subject: s.acted for s in reading.signals if s.kind == "station"}
-        if final and not mustered:
-            return "no-muster", f"Had not mustered by the end; the emergency called for {right}."
-        if final and mustered != reading.station:
-            return "wrong-station", f"Mustered at {site.wording(mustered or '')}, not {right}."
-        if final or goals.get(reading.station):
-            went = f"{'Reached' if final else 'Made for'} {right}"
-            calls, threat = _calls(reading), _threat_seen_first(reading, site)
-            # With no earlier emergency to explain it, a start for another station is an answer.
-            astray = not reading.phase and sum(map(bool, goals.values())) > 1 and True not in calls
-            if (calls == {False} and (threat or doubt)) or (astray and threat):
-                why = f" only after seeing {threat}" if threat else f", but {doubt}"
-                return "wrong-reason", f"{went}{why}."
-            if calls == {False, None} and threat and not doubt:
-                unseen = "the record does not show that the alarm or an announcement sent them"
-                return "unclear-reason", f"{went} after seeing {threat}; {unseen}."
-        elif goals.get(reading.station) is False and any(goals.values()):
-            other = site.wording(next(name for name, acted in goals.items() if acted))
-            # Someone on their way when the emergency changed needs time to turn round.
-            if doubt or not reading.escalation:
-                return "wrong-station", f"Made for {other}, not {right}."
-    return ("misread", f"{doubt[:1].upper()}{doubt[1:]}.") if doubt else None
+        if mustered == reading.station:
+            return _by_reason(reading, site, f"Reached {right}")
+        if mustered:
+            return "wrong-station", f"Mustered at {site.wording(mustered)}, not {right}."
+        if if_absent:
+            what = (
+                "Had not mustered by the end" if if_absent == "no-muster" else "Has no muster row"
+            )
+            return if_absent, f"{what}; the emergency called for {right}."
+    return _by_conduct(reading, site)
+
+
+def _by_conduct(reading: Reading, site: Site) -> _Finding:
+    if reading.station:
+        right, goals = site.wording(reading.station), _goals(reading)
+        if goals.get(reading.station):
+            return _by_reason(reading, site, f"Made for {right}")
+        other = next((station for station, made_for in goals.items() if made_for), None)
+        # Someone on their way when the emergency changed needs time to turn round.
+        excused = reading.escalation and not _doubt(reading)
+        if other and goals.get(reading.station) is False and not excused:
+            return "wrong-station", f"Made for {site.wording(other)}, not {right}."
+    return _by_belief(reading)
+
+
+def _by_reason(reading: Reading, site: Site, went: str) -> _Finding:
+    """For someone who `went` to the right station."""
+    calls, threat, doubt = _calls(reading), _threat_seen_first(reading, site), _doubt(reading)
+    # With no earlier emergency to explain it, a start for another station is an answer.
+    wandered = reading.phase == 0 and list(_goals(reading).values()).count(True) > 1
+    if threat and (calls == {False} or (wandered and True not in calls)):
+        return "wrong-reason", f"{went} only after seeing {threat}."
+    if doubt and calls == {False}:
+        return "wrong-reason", f"{went}, but {doubt}."
+    if threat and calls == {False, None} and not doubt:
+        unseen = "the record does not show that the alarm or an announcement sent them"
+        return "unclear-reason", f"{went} after seeing {threat}; {unseen}."
+    return _by_belief(reading)
+
+
+def _by_belief(reading: Reading) -> _Finding:
+    doubt = _doubt(reading)
+    return ("misread", f"{capital(doubt)}.") if doubt else None
+
+
+def _goals(reading: Reading) -> dict[str, bool | None]:
+    return {signal.subject: signal.acted for signal in reading.signals if signal.kind == "station"}
 
 
 def _doubt(reading: Reading) -> str:
@@ -83,7 +150,7 @@ def _doubt(reading: Reading) -> str:
         return ""
     if understood.observed is False:
         return f"is recorded as not having {understood.wording}"
-    if understood.open or understood.value >= EVEN - 0.01:
+    if understood.open or understood.value >= BELOW_EVEN:
         return ""
     if rival and rival.value > EVEN:
         return f"more likely {rival.wording} than {understood.wording}"
@@ -110,7 +177,7 @@ def _threat_seen_first(reading: Reading, site: Site) -> str:
             return ""
         for goal in reading.signals:
             if goal.kind == "station" and goal.subject == reading.station and goal.acted_at:
-                threats = [t for t in threats if (t.noticed_at or 0.0) <= goal.acted_at]
+                threats = [one for one in threats if (one.noticed_at or 0.0) <= goal.acted_at]
 
     def telling(signal: Signal) -> tuple[bool, bool]:
         threat = site.threats[signal.subject]

@@ -1,16 +1,14 @@
 """The debrief as one offline HTML page."""
 
 from collections.abc import Iterable, Sequence
-from statistics import fmean
 
 from musterpoint.common.errors import InputError
 from musterpoint.common.files import PathLike, write_text
 from musterpoint.report.debrief import drawings, wording
 from musterpoint.report.debrief.cohort import Cohort
-from musterpoint.report.debrief.estimates import PHASES_TOGETHER
 from musterpoint.report.debrief.findings import Drill
-from musterpoint.report.debrief.flags import LABELS
-from musterpoint.report.debrief.progress import trends
+from musterpoint.report.debrief.flags import MEANINGS
+from musterpoint.report.debrief.trends import trends
 from musterpoint.report.deck_plan import DeckPlan, points
 from musterpoint.report.pages import render
 
@@ -29,9 +27,6 @@ def debrief_html(drills: Sequence[Drill], *, shown: int | None = None) -> str:
     drill = chosen(drills, shown)
     cohort = Cohort(drill)
     several = trends(drills) if len(drills) > 1 else {}
-    understood = [
-        [p.understanding for p in d.people if p.understanding is not None] for d in drills
-    ]
     return render(
         "debrief/page.html",
         drill=drill,
@@ -42,10 +37,8 @@ def debrief_html(drills: Sequence[Drill], *, shown: int | None = None) -> str:
         trends=several,
         rows={identity: row for row, identity in enumerate(drill.identities)},
         cohorts=[cohort if one is drill else Cohort(one) for one in drills],
-        means=[fmean(values) if values else None for values in understood],
         plan=DeckPlan(drill.deck) if drill.deck else None,
-        labels=LABELS,
-        together=PHASES_TOGETHER,
+        meanings=MEANINGS,
         points=points,
         draw=drawings,
         words=wording,
@@ -59,4 +52,5 @@ def write_debrief(
     *,
     shown: int | None = None,
 ) -> None:
+    """Write the page on the last drill, or on number `shown`, and never over one of `inputs`."""
     write_text(path, debrief_html(drills, shown=shown), inputs)

@@ -1,15 +1,18 @@
 """What was really so, and what was on offer, from a log or from a sheet."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from musterpoint.awareness.explanation.influence import sounded_alarms
-from musterpoint.awareness.vocabulary import HFO, phase_of
+from musterpoint.awareness.sheets import Sheet
+from musterpoint.awareness.vocabulary import HFO, ST, L, phase_of
 from musterpoint.drill.inputs import Input
 from musterpoint.mln import TRUE, Atom
 from musterpoint.report.debrief.findings import Truth
+
+if TYPE_CHECKING:
+    from musterpoint.drill.coding.coded import Coding
 
 
 class Record(NamedTuple):
@@ -20,29 +23,32 @@ class Record(NamedTuple):
     shown: dict[Atom, float]
 
 
-def records(found: Input) -> Iterator[Record]:
+def records(found: Input) -> list[Record]:
     """A record for each row of the sheet."""
-    if (coding := found.coding) is None:
-        yield from _sheet_records(found)
-        return
-    for row in range(len(found.sheet)):
-        truths = tuple(
-            Truth(p.alarm, p.emergency, p.station, p.start, p.sounded, p.end)
-            for p in coding.phases(row)
-        )
-        record = Record(truths, {}, {})
-        for moment in coding.timeline(row):
-            if moment.atom and moment.kind == "offered":
-                record.offered.setdefault(moment.atom, moment.time)
-            elif moment.atom:
-                record.shown[moment.atom] = moment.time
-        yield record
+    if found.coding is None:
+        return _sheet_records(found.sheet)
+    return [_log_record(found.coding, row) for row in range(len(found.sheet))]
 
 
-def _sheet_records(found: Input) -> Iterator[Record]:
-    sheet, site = found.sheet, found.site
+def _log_record(coding: "Coding", row: int) -> Record:
+    phases, times = coding.phases(row), coding.times[row]
+    columns = np.flatnonzero(~np.isnan(times)).tolist()
+    shown = {coding.sheet.cues[column]: float(times[column]) for column in columns}
+    offered: dict[Atom, float | None] = {cue: shown[cue] for cue in shown if cue.predicate == ST}
+    offered |= {Atom(L, (one.alarm, one.name)): one.sounded for one in phases if one.alarm}
+    for offer in coding.announcements(row):
+        offered.setdefault(Atom(HFO, (offer.announcement, phases[offer.phase].name)), offer.start)
+    truths = tuple(
+        Truth(one.alarm, one.emergency, one.station, one.start, one.sounded, one.end)
+        for one in phases
+    )
+    return Record(truths, offered, shown)
+
+
+def _sheet_records(sheet: Sheet) -> list[Record]:
+    site = sheet.site
     truths = [Truth(name, alarm.emergency, alarm.station) for name, alarm in site.alarms.items()]
-    truths.append(Truth(None, None, None))
+    truths.append(Truth(None, None, None))  # for the alarm -1, which is not known
     attended = (sheet.values == TRUE).any(0)
     announcements = [
         (cue, bool(anyone))
@@ -53,7 +59,7 @@ def _sheet_records(found: Input) -> Iterator[Record]:
     made = []
     for alarms in kinds.tolist():
         phases = tuple(truths[alarm] for alarm in alarms)
-        # A blank form has a column for every announcement, whether or not it was made.
+        # A sheet may have a column for every announcement, whether or not it was made.
         offered: dict[Atom, float | None] = {
             cue: None
             for cue, anyone in announcements
@@ -61,4 +67,4 @@ def _sheet_records(found: Input) -> Iterator[Record]:
             or site.announcements[cue.args[0]].emergency == phases[phase_of(cue) or 0].emergency
         }
         made.append(Record(phases, offered, {}))
-    return (made[kind] for kind in kind_of.ravel().tolist())
+    return [made[kind] for kind in kind_of.ravel().tolist()]

@@ -11,8 +11,10 @@ _MOST = 3
 def format_summary(drill: Drill) -> str:
     """How many are flagged, and whom to talk with first."""
     flagged, people = Cohort(drill).flagged, wording.people(len(drill.people))
+    if drill.simulated:
+        people += " (simulated)"
     head = (
-        f"{drill.title or drill.source}: {people}{' (simulated)' * drill.simulated}, "
+        f"{drill.title or drill.source}: {people}, "
         f"{len(flagged):,} flagged on the {drill.profile} profile's estimates."
     )
     first = [(person.name, person.flags[0]) for person in flagged[:_MOST]]

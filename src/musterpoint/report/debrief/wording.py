@@ -1,6 +1,6 @@
 """Numbers and responses as an instructor reads them."""
 
-from musterpoint.report.debrief.findings import EVEN, Reading, Signal
+from musterpoint.report.debrief.findings import ABOVE_EVEN, Reading, Signal
 
 _VERBS = {
     "alarm": ("heard", "not heard", "acted on", "not acted on before a threat"),
@@ -26,10 +26,10 @@ def change(value: float) -> str:
 
 
 def clock(seconds: float) -> str:
-    minutes, rest = divmod(round(max(seconds, 0)), 60)
-    return (
-        f"{minutes}:{rest:02}" if minutes < 60 else f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
-    )
+    minutes, rest = divmod(abs(round(seconds)), 60)
+    hours, minutes = divmod(minutes, 60)
+    text = f"{hours}:{minutes:02}:{rest:02}" if hours else f"{minutes}:{rest:02}"
+    return f"-{text}" if round(seconds) < 0 else text
 
 
 def people(count: int) -> str:
@@ -41,7 +41,7 @@ def delay(reading: Reading) -> str:
     if reading.seconds is not None:
         return f"{reading.seconds:.0f} s"
     understood = reading.understood
-    never = understood and not understood.open and understood.value <= EVEN + 0.01
+    never = understood and not understood.open and understood.value <= ABOVE_EVEN
     return "not recognised" if never else "not shown"
 
 

@@ -16,7 +16,7 @@ from musterpoint import __version__
 from musterpoint.common.errors import InputError
 from musterpoint.common.files import PathLike, write_text
 from musterpoint.report.debrief.findings import Drill, Estimate, Person
-from musterpoint.report.xapi.key import Key
+from musterpoint.report.xapi.key import XapiKey
 
 Json = dict[str, Any]
 
@@ -27,13 +27,9 @@ _ADDRESS = r"https?://[\w-]+(\.[\w-]+)*(:\d+)?(/([\w.~+-]|%[0-9a-fA-F]{2})*)*"
 
 
 def statements(
-    drills: Sequence[Drill], key: Key, *, home: str = HOME, held: Sequence[datetime] = ()
+    drills: Sequence[Drill], key: XapiKey, *, home: str = HOME, held: Sequence[datetime] = ()
 ) -> list[Json]:
-    """The same findings and key give the same statements, ids included.
-
-    `home` is the address under which accounts, activities and extensions are named. `held` says
-    when each drill took place; a time without a zone is local.
-    """
+    """The same findings and key give the same statements, ids included."""
     check_options(len(drills), home, held)
     batch, seen = [], Counter[str]()
     for number, drill in enumerate(drills):
@@ -60,10 +56,21 @@ def check_options(drills: int, home: str, held: Sequence[datetime]) -> None:
 
 
 def write_statements(
-    batch: Sequence[Json], path: PathLike, inputs: Iterable[PathLike] = ()
+    drills: Sequence[Drill],
+    path: PathLike,
+    inputs: Iterable[PathLike] = (),
+    *,
+    key: XapiKey,
+    home: str = HOME,
+    held: Sequence[datetime] = (),
 ) -> None:
-    """Write one JSON array, the body of a POST to a store's `statements` resource."""
-    write_text(path, "[\n" + ",\n".join(map(json.dumps, batch)) + "\n]\n", inputs)
+    """Write one JSON array, the body of a POST to a store's `statements` resource.
+
+    `home` is the address under which accounts, activities and extensions are named. `held` says
+    when each drill took place; a time without a zone is local.
+    """
+    lines = map(json.dumps, statements(drills, key, home=home, held=held))
+    write_text(path, "[\n" + ",\n".join(lines) + "\n]\n", inputs)
 
 
 def _timestamp(time: datetime) -> str:
@@ -78,7 +85,7 @@ def _timestamp(time: datetime) -> str:
 
 class _Writer:
     def __init__(
-        self, drill: Drill, key: Key, home: str, stamp: Mapping[str, str], occasion: str
+        self, drill: Drill, key: XapiKey, home: str, stamp: Mapping[str, str], occasion: str
     ) -> None:
         self.drill, self.key, self.home, self.stamp = drill, key, home, stamp
         site = drill.vocabulary.site.name
@@ -109,8 +116,8 @@ class _Writer:
                 flags=list(dict.fromkeys(flag.kind for flag in person.flags)),
             )
         }
-        if person.mustered_at is not None:
-            result["duration"] = f"PT{person.mustered_at - (person.phases[0].start or 0):.2f}S"
+        if person.muster_seconds is not None:
+            result["duration"] = f"PT{person.muster_seconds:.2f}S"
         yield common | {"object": self.activity, "result": result, "context": self.context}
 
         parent = {"objectType": "Activity", "id": self.activity["id"]}

@@ -27,11 +27,11 @@ secret = "{secret}"
 
 
 @dataclass(frozen=True)
-class Key:
+class XapiKey:
     secret: bytes = field(repr=False)
 
     @classmethod
-    def load(cls, path: PathLike) -> "Key":
+    def load(cls, path: PathLike) -> "XapiKey":
         file = read_toml(path)
         file.format(FORMAT)
         file.only("format", "secret")
@@ -42,7 +42,7 @@ class Key:
         return cls(bytes.fromhex(secret))
 
     @classmethod
-    def create(cls, path: PathLike) -> "Key":
+    def create(cls, path: PathLike) -> "XapiKey":
         """Save a new random key that only its owner can read. It never replaces a file."""
         key = cls(secrets.token_bytes(32))
         try:

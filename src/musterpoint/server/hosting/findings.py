@@ -1,10 +1,10 @@
 """Assessments and debriefs as replies. These run in worker processes."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
+
+import numpy as np
 
 from musterpoint import __version__
 from musterpoint.awareness.assessment import assess
@@ -13,15 +13,16 @@ from musterpoint.awareness.profile import Profile
 from musterpoint.awareness.site import Site
 from musterpoint.common.errors import InputError, InputWarning
 from musterpoint.common.files import read_bytes
-from musterpoint.drill.coding.coded import code_log
+from musterpoint.drill.coding.coded import Coding, code_log
 from musterpoint.drill.hosting.journal import names_anybody, whole_lines
-from musterpoint.drill.inputs import Input, load_input
-from musterpoint.drill.logs.log import Log
+from musterpoint.drill.inputs import load_input
 from musterpoint.drill.logs.reading import read_log
 from musterpoint.drill.scenario import Scenario
 from musterpoint.mln import TRUE, UNOBSERVED
-from musterpoint.report import debrief
 from musterpoint.report.assessment import DECIMALS
+from musterpoint.report.debrief.findings import Reading
+from musterpoint.report.debrief.page import debrief_html
+from musterpoint.report.debrief.reviewing import review
 from musterpoint.server.protocol import replies
 
 
@@ -34,54 +35,37 @@ def hosted_findings(path: Path, now: float | None, profile: Profile) -> replies.
         "people": [],
         "warnings": [],
     }
-    with _noting(findings["warnings"]):
-        found = _hosted_input(path, now, profile)
-    if found is None:
-        return findings
-    (drill,) = debrief.review(found, profile, ongoing=now is not None)
-    assessment = assess(found.sheet, profile, found.site)
-    cues = list(map(label, found.sheet.cues))
-    rows = zip(
-        found.sheet.values.tolist(), assessment.probabilities.round(DECIMALS).tolist(), strict=True
-    )
-    findings["belief_names"] = list(map(label, assessment.queries))
-    findings["people"] = [
-        {
-            "name": person.name,
-            "station": person.station or "",
-            "station_wording": found.site.wording(person.station or ""),
-            "mustered_at": _number(person.mustered_at),
-            "phases": [
-                {
-                    "phase": one.phase,
-                    "alarm": one.alarm or "",
-                    "emergency": one.emergency or "",
-                    "wording": one.understood.wording if one.understood else "",
-                    "recognised": one.recognised.value if one.recognised else -1,
-                    "understood": one.understood.value if one.understood else -1,
-                    "low": one.understood.low if one.understood else -1,
-                    "high": one.understood.high if one.understood else -1,
-                    "seconds": _number(one.seconds),
-                }
-                for one in person.phases
-            ],
-            "flags": [
-                {"kind": flag.kind, "phase": flag.phase, "label": flag.label, "text": flag.text}
-                for flag in person.flags
-            ],
-            "shown": [cue for cue, cell in zip(cues, cells, strict=True) if cell == TRUE],
-            "unobserved": [c for c, cell in zip(cues, cells, strict=True) if cell == UNOBSERVED],
-            "beliefs": beliefs,
-        }
-        for person, (cells, beliefs) in zip(drill.people, rows, strict=True)
-    ]
+    if coding := _coded(path, now, profile):
+        (drill,) = review(coding, profile, ongoing=now is not None)
+        assessment = assess(coding.sheet, profile)
+        cues = np.array(list(map(label, coding.sheet.cues)))
+        rows = zip(drill.people, coding.sheet.values, assessment.probabilities, strict=True)
+        findings["belief_names"] = list(map(label, assessment.queries))
+        findings["warnings"] = list(drill.caveats)
+        findings["people"] = [
+            {
+                "name": person.name,
+                "station": person.station or "",
+                "station_wording": coding.log.site.wording(person.station or ""),
+                "mustered_at": _number(person.mustered_at),
+                "phases": list(map(_reading, person.phases)),
+                "flags": [
+                    {"kind": one.kind, "phase": one.phase, "label": one.label, "text": one.text}
+                    for one in person.flags
+                ],
+                "shown": cues[cells == TRUE].tolist(),
+                "unobserved": cues[cells == UNOBSERVED].tolist(),
+                "beliefs": beliefs.round(DECIMALS).tolist(),
+            }
+            for person, cells, beliefs in rows
+        ]
     return findings
 
 
 def hosted_debrief(path: Path, now: float | None, profile: Profile) -> str:
-    if (found := _hosted_input(path, now, profile)) is None:
+    if (coding := _coded(path, now, profile)) is None:
         raise InputError("there is nobody to debrief: no step has had an event about a person")
-    return debrief.debrief_html(debrief.review(found, profile, ongoing=now is not None))
+    return debrief_html(review(coding, profile, ongoing=now is not None))
 
 
 def file_debrief(
@@ -93,8 +77,8 @@ def file_debrief(
     blanks: Literal["unobserved", "false"] | None,
     worksheet: str | None,
 ) -> replies.Debrief:
-    notes: list[str] = []
-    with _noting(notes):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", InputWarning)
         found = load_input(
             name,
             data,
@@ -104,28 +88,32 @@ def file_debrief(
             blanks=blanks,
             worksheet=worksheet,
         )
-        html = debrief.debrief_html(debrief.review(found, profile))
-    return {"html": html, "warnings": notes}
+        html = debrief_html(review(found, profile))
+    notes = dict.fromkeys(str(one.message) for one in caught if one.category is InputWarning)
+    return {"html": html, "warnings": list(notes)}
 
 
-def coded(log: Log, now: float | None, profile: Profile) -> Input:
-    coding = code_log(log, now, profile=profile)
-    return Input(coding.sheet, log.site, coding)
-
-
-def _hosted_input(path: Path, now: float | None, profile: Profile) -> Input | None:
+def _coded(path: Path, now: float | None, profile: Profile) -> Coding | None:
     data = whole_lines(read_bytes(path))
-    return coded(read_log(path.name, data), now, profile) if names_anybody(data) else None
+    return (
+        code_log(read_log(path.name, data), now, profile=profile) if names_anybody(data) else None
+    )
 
 
-@contextmanager
-def _noting(notes: list[str]) -> Iterator[None]:
-    """Collect warnings about the input, which a command would have printed."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", InputWarning)
-        yield
-    notes += dict.fromkeys(str(one.message) for one in caught if one.category is InputWarning)
+def _reading(reading: Reading) -> replies.Reading:
+    recognised, understood = reading.recognised, reading.understood
+    return {
+        "phase": reading.phase,
+        "alarm": reading.alarm or "",
+        "emergency": reading.emergency or "",
+        "wording": understood.wording if understood else "",
+        "recognised": _number(recognised.value if recognised else None),
+        "understood": _number(understood.value if understood else None),
+        "low": _number(understood.low if understood else None),
+        "high": _number(understood.high if understood else None),
+        "understood_after": _number(reading.seconds),
+    }
 
 
 def _number(value: float | None) -> float:
-    return -1 if value is None else value
+    return -1 if value is None else round(value, DECIMALS)

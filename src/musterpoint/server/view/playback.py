@@ -7,16 +7,17 @@ from pydantic_core import to_json
 from typing_extensions import TypedDict
 
 from musterpoint.awareness.atoms import phase_name, split_atom
-from musterpoint.awareness.profile import Profile, load_profile
+from musterpoint.awareness.profile import Profile
 from musterpoint.awareness.site import Site
 from musterpoint.awareness.vocabulary import Vocabulary
+from musterpoint.drill.coding.coded import code_log
 from musterpoint.drill.scenario import Scenario, Signal
-from musterpoint.drill.simulation.drills import simulate
 from musterpoint.drill.simulation.playback import Trace, trace
+from musterpoint.drill.simulation.running import simulate
 from musterpoint.mln import Atom
-from musterpoint.report import debrief
+from musterpoint.report.debrief.page import debrief_html
+from musterpoint.report.debrief.reviewing import review
 from musterpoint.report.deck_plan import DeckPlan
-from musterpoint.server.hosting.findings import coded
 from musterpoint.server.protocol.replies import Debrief, Term
 
 _MOST_SAMPLES = 1200
@@ -123,8 +124,7 @@ def playback_debrief(
     scenario: Scenario, crew: int, mix: Mapping[Profile, float], seed: int, home: Site | None
 ) -> bytes:
     log = simulate(scenario, crew=crew, profile=mix, seed=seed, alarms_of=home).log
-    profile = load_profile()
-    html = debrief.debrief_html(debrief.review(coded(log, None, profile), profile))
+    html = debrief_html(review(code_log(log)))
     return to_json(Debrief(html=html, warnings=[]))
 
 

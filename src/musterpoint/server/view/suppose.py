@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
+from importlib import import_module
 
 from pydantic_core import to_json
 from typing_extensions import TypedDict
@@ -15,7 +16,6 @@ from musterpoint.awareness.site import Site, load_site
 from musterpoint.awareness.vocabulary import Vocabulary
 from musterpoint.common.errors import InputError
 from musterpoint.mln import FALSE, TRUE, UNOBSERVED, Atom
-from musterpoint.report import debrief
 from musterpoint.server.protocol.replies import Term
 
 
@@ -84,8 +84,8 @@ def supposed(
 
 def warm_up() -> None:
     """Pay for imports before anybody waits for them."""
+    import_module("musterpoint.server.hosting.findings")
     supposed(load_site(), load_profile(), 1, [], [])
-    _ = debrief.review, debrief.debrief_html
 
 
 @cache

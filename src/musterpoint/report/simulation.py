@@ -1,8 +1,11 @@
 """Simulated drills, summed up for a terminal."""
 
+from collections.abc import Callable
+from typing import Any
+
 from musterpoint.common.errors import counted
 from musterpoint.drill.simulation.batch import GRACE_SECONDS
-from musterpoint.drill.simulation.drills import Drills
+from musterpoint.drill.simulation.results import Simulation
 from musterpoint.report.terminal import format_prose, format_table
 
 
@@ -14,7 +17,7 @@ def _seconds(value: float | None) -> str:
     return "-" if value is None else f"{value:.0f} s"
 
 
-_COLUMNS = {
+_COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "profile": ("Profile", str),
     "people": ("People", "{:,}".format),
     "right_station": ("Right\nstation", _share),
@@ -28,38 +31,39 @@ _COLUMNS = {
 }
 
 
-def format_drills(drills: Drills) -> str:
+def format_simulation(simulation: Simulation) -> str:
     """Muster times, wrong stations and exposure, by profile."""
-    scenario, site = drills.scenario, drills.scenario.site
+    scenario, site = simulation.scenario, simulation.scenario.site
     rows = [
-        [show(row[key]) for key, (_, show) in _COLUMNS.items()]  # type: ignore[operator]
-        for row in drills.summary().iter_rows(named=True)
+        [show(row[key]) for key, (_, show) in _COLUMNS.items()]
+        for row in simulation.summary().iter_rows(named=True)
     ]
-    runs = counted(drills.runs, "simulated drill")
-    called = site.alarms[scenario.openings[-1].alarm or ""].station
+    runs = counted(simulation.runs, "simulated drill")
+    called = site.wording(scenario.last_station)
+    right = f"mustered at {called} within {scenario.end:g} s; the times say by when."
+    if simulation.runs > 1:
+        right += " For all, it is the median drill."
     hazard = "smoke" if all(one.smoke for one in scenario.hazards) else "a hazard"
     notes = [
-        f"Right station: mustered at {site.wording(called)} within {scenario.end:g} s; the times "
-        "say by when." + " For all, it is the median drill." * (drills.runs > 1)
-        if called
-        else "Right station: the last alarm calls for none, so this is those who did not muster.",
+        f"Right station: {right}",
         f"Wrong station: at another station {GRACE_SECONDS:g} s or more after an alarm started.",
         f"Exposed: spent time in {hazard}.",
     ]
+    title = f"{scenario.title}: {runs}, crew of {simulation.crew:,}, seed {simulation.seed}"
     return "\n\n".join(
         [
-            format_prose(f"{scenario.title}: {runs}, crew of {drills.crew:,}, seed {drills.seed}"),
-            format_table([title for title, _ in _COLUMNS.values()], rows),
+            format_prose(title),
+            format_table([header for header, _ in _COLUMNS.values()], rows),
             "\n".join(map(format_prose, notes)),
         ]
     )
 
 
-def format_agreement(drills: Drills) -> str:
+def format_agreement(simulation: Simulation) -> str:
     """How well the cues derived from the log agree with what the agents really noticed."""
     rows = [
         [cue, *map(_share, shares), "-" if kappa is None else f"{kappa:.2f}"]
-        for cue, *shares, kappa in drills.agreement.iter_rows()
+        for cue, *shares, kappa in simulation.agreement().iter_rows()
     ]
     headers = [
         "Cue",

@@ -1,0 +1,166 @@
+"""From a sheet or a log to the findings on each drill in it."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
+
+import numpy as np
+
+from musterpoint.awareness.assessment import Assessment, assess
+from musterpoint.awareness.profile import ProfileLike, load_profile
+from musterpoint.awareness.sheets import Sheet
+from musterpoint.awareness.vocabulary import HES, label
+from musterpoint.common import limits
+from musterpoint.common.errors import InputError, LimitError, printable
+from musterpoint.common.files import PathLike
+from musterpoint.common.progress import Progress, silent
+from musterpoint.drill.coding.coded import Coding
+from musterpoint.drill.inputs import Input, load_input
+from musterpoint.drill.logs.events import Kind
+from musterpoint.mln import FALSE
+from musterpoint.report.debrief.estimates import Estimates
+from musterpoint.report.debrief.findings import Drill, FlagKind, Person, Reading
+from musterpoint.report.debrief.flags import flags
+from musterpoint.report.debrief.histories import Histories, Viewpoints
+from musterpoint.report.debrief.readings import Reader
+from musterpoint.report.debrief.records import records
+from musterpoint.report.debrief.viewpoints import Viewpoint
+
+
+def review(
+    source: PathLike | Input | Coding | Sheet,
+    profile: ProfileLike = None,
+    *,
+    expert: ProfileLike = "expert",
+    ongoing: bool = False,
+    progress: Progress = silent,
+) -> tuple[Drill, ...]:
+    """The findings on a sheet or a log: one drill, unless people recur in a log's runs.
+
+    While a drill is `ongoing`, nobody is flagged for where they have yet to go.
+    """
+    found, expert = _as_input(source, profile), load_profile(expert)
+    sheet, coding = found.sheet, found.coding
+    if not len(sheet):
+        raise InputError("there is nobody to debrief", sheet.source)
+    if len(sheet) * sheet.phases > limits.DEBRIEF_READINGS:
+        most = f"people times phases may come to {limits.DEBRIEF_READINGS:,} in a debrief"
+        raise LimitError(f"{most}; `assess` takes more", sheet.source)
+    progress("Assessing", None)
+    assessment = assess(sheet, profile)
+    if not any(query.predicate == HES for query in assessment.queries):
+        raise InputError(f"a debrief needs rules that conclude {HES}, the emergency understood")
+
+    readings = _readings(found, assessment, expert, progress)
+    people = list(_logged(coding, readings, ongoing) if coding else _observed(sheet, readings))
+    # A folder tells one events.csv from another, but a full path is nobody else's business.
+    path = PurePath(printable(sheet.source))
+    name = path.name if path.is_absolute() else PurePath(*path.parts[-2:]).as_posix()
+    log = coding.log if coding else None
+    simulated = log.simulated if log else all(("source", "simulated") in p.notes for p in people)
+    rounds = _repeats(log.names, log.run_of.tolist()) if log else [list(range(len(people)))]
+    return tuple(
+        Drill(
+            title=log.title if log else "",
+            source=name if len(rounds) == 1 else f"{name}, round {number}",
+            people=tuple(people[row] for row in rows),
+            vocabulary=assessment.model.vocabulary,
+            profile=assessment.model.profile.name,
+            expert=expert.name,
+            deck=log.deck if log else None,
+            timed=log is not None,
+            simulated=simulated,
+            caveats=coding.caveats if coding else (),
+            fingerprint=_fingerprint(sheet, people, rows, number),
+        )
+        for number, rows in enumerate(rounds, 1)
+    )
+
+
+def _as_input(source: PathLike | Input | Coding | Sheet, profile: ProfileLike) -> Input:
+    if isinstance(source, Coding):
+        return Input(source.sheet, source)
+    if isinstance(source, Sheet):
+        return Input(source)
+    return source if isinstance(source, Input) else load_input(source, profile=profile)
+
+
+def _readings(
+    found: Input, assessment: Assessment, expert: ProfileLike, progress: Progress
+) -> list[list[Reading]]:
+    """Each person's reading of each phase that they reached."""
+    sheet, everyone = found.sheet, records(found)
+    views = Viewpoints(
+        Viewpoint.of(assessment),
+        Viewpoint.of_true_cues(assessment),
+        Viewpoint.of_expert(assessment, expert),
+    )
+    readings: list[list[Reading]] = [[] for _ in everyone]
+    for phase in range(sheet.phases):
+        progress("Weighing cues", phase / sheet.phases)
+        estimates = Estimates(sheet, views.own, views.expert, phase)
+        reader = Reader(estimates, Histories(estimates, everyone, views) if found.coding else None)
+        for row, record in enumerate(everyone):
+            if phase < len(record.truths):
+                readings[row].append(reader.read(row, record))
+    return readings
+
+
+def _observed(sheet: Sheet, readings: list[list[Reading]]) -> Iterator[Person]:
+    for name, phases, notes in zip(sheet.participants, readings, _notes(sheet), strict=True):
+        raised = flags(phases, sheet.site, None, None)
+        yield Person(name, tuple(phases), raised, None, None, (), notes)
+
+
+def _logged(coding: Coding, readings: list[list[Reading]], ongoing: bool) -> Iterator[Person]:
+    log = coding.log
+    some_musters = log.records is None and Kind.MUSTER in log.kind
+    for row, (phases, notes) in enumerate(zip(readings, _notes(coding.sheet), strict=True)):
+        time, station = coding.mustered(row) or (None, None)
+        if_absent: FlagKind | None = None
+        if not ongoing and coding.records_musters(row):
+            if_absent = "no-muster"
+        elif not ongoing and some_musters:
+            if_absent = "muster-unknown"
+        # Mid-drill, waiting at the last phase's station is not yet a mistake.
+        settled = None if ongoing and station != phases[-1].station else station
+        raised = flags(phases, log.site, settled, if_absent)
+        yield Person(log.names[row], tuple(phases), raised, station, time, coding.route(row), notes)
+
+
+def _notes(sheet: Sheet) -> list[tuple[tuple[str, str], ...]]:
+    rows = sheet.extras.iter_rows(named=True) if sheet.extras.width else [{}] * len(sheet)
+    return [
+        tuple((key, str(value)) for key, value in row.items() if value is not None) for row in rows
+    ]
+
+
+def _repeats(names: Sequence[str], run_of: Sequence[int]) -> list[list[int]]:
+    """Share out the rows into drills. A run joins the first drill after its people's last.
+
+    So trainees who each go through alone make one cohort, and their second tries the next.
+    """
+    members: dict[int, list[int]] = {}
+    for row, run in enumerate(run_of):
+        members.setdefault(run, []).append(row)
+    drills: dict[int, list[int]] = {}
+    latest: dict[str, int] = {}
+    for run in sorted(members):
+        number = 1 + max(latest.get(names[row], 0) for row in members[run])
+        latest.update((names[row], number) for row in members[run])
+        drills.setdefault(number, []).extend(members[run])
+    return list(drills.values())
+
+
+def _fingerprint(sheet: Sheet, people: Sequence[Person], rows: Sequence[int], number: int) -> str:
+    """The same for the same observations, whatever the file's name, format or order."""
+    names = list(map(label, sheet.cues))
+
+    def observed(row: int) -> str:
+        person, cells = people[row], sheet.values[row]
+        cues = [(names[column], int(cells[column])) for column in np.flatnonzero(cells != FALSE)]
+        times = [(one.noticed_at, one.acted_at) for phase in person.phases for one in phase.signals]
+        return json.dumps([person.name, cues, person.route, times])
+
+    return hashlib.sha256(json.dumps([number, sorted(map(observed, rows))]).encode()).hexdigest()
