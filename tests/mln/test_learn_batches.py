@@ -16,7 +16,7 @@ RULES = [
     "F(x,y) ^ Q(x) ^ x != y => Q(y)\nQ(x) v !P(y) v Z",
     "K(x,+k) ^ F(x,y) => K(y,+k)\nQ(Boss) ^ F(Boss,x) => Q(x)",
     "S(x,i) => S(x,succ(i))\nS(x,i) ^ i < j => S(x,j)",
-    "Q(f(x)) => Q(x)\nf(x) = y ^ P(y) => K(x,X)\nx != N1 v Q(x)",
+    "Q(f(x)) => Q(x)\nf(x) = y ^ P(y) => K(x,X)\nx != Boss ^ Q(Boss) => Q(x)",
     "P(x) => EXIST y (F(x,y) ^ Q(y))",
     "[P(x) => Q(x) ^ F(x,y)]\nF(x,y) ^ P(x) => Q(y).",
 ]

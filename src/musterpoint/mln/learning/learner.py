@@ -18,7 +18,7 @@ from musterpoint.mln.learning.discriminative.networks import conditional
 from musterpoint.mln.learning.generative.pseudo import pseudo_likelihood
 from musterpoint.mln.learning.learnt import Learnt, Method
 from musterpoint.mln.learning.newton import Prior
-from musterpoint.mln.learning.optimiser import Optimum, Search, Stops
+from musterpoint.mln.learning.optimiser import Optimum, Search, Stops, rough_optimum
 from musterpoint.mln.learning.parameters import Parameters
 from musterpoint.mln.learning.settings import Learning
 from musterpoint.mln.syntax.evidence import Evidence
@@ -129,9 +129,10 @@ def _discriminative(
     if how.method == "exact":
         atoms = len(exact.rests[0][1].labels)
         raise LimitError(f"{atoms:,} atoms are too densely connected for exact learning")
-    from musterpoint.mln.learning.discriminative.sampled import Sampling, fit_by_sampling
+    from musterpoint.mln.learning.discriminative.sampled import fit_by_sampling
 
-    sampling = Sampling(
-        how.method or how.fallback, how.chains, how.min_steps, how.precision, how.seed
-    )
-    return "sampled", fit_by_sampling(exact, prior, start, sampling, stops, progress)
+    if not len(problem.clamped.labels):
+        # The pseudo-likelihood's optimum is cheap, and a tight prior keeps it finite.
+        tight = Prior(prior.mean, np.minimum(prior.deviation, 2))
+        start = rough_optimum(problem.free.pseudo_likelihood(), tight, start, stops)
+    return "sampled", fit_by_sampling(exact, prior, start, how, stops, progress)

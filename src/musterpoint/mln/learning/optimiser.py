@@ -178,9 +178,8 @@ class Search:
 
     def _follow(self, guide: Objective) -> Callable[[], Floats]:
         """Move to the guide's optimum if that is better, and guess by the guide's curvature."""
-        ascent, stops = self._ascent, self._stops._replace(iterations=_ROUGH_STEPS)
-        rough = Search(guide, self._prior, self._weights, stops).run(with_errors=False)
-        ascent.attempt(rough.weights[self._free])
+        ascent = self._ascent
+        ascent.attempt(rough_optimum(guide, self._prior, self._weights, self._stops)[self._free])
         inverse, due = np.zeros(0), 0
 
         def guess() -> Floats:
@@ -191,3 +190,9 @@ class Search:
             return inverse
 
         return guess
+
+
+def rough_optimum(objective: Objective, prior: Prior, start: Floats, stops: Stops) -> Floats:
+    """Weights that are good enough to start a costlier search from."""
+    search = Search(objective, prior, start, stops._replace(iterations=_ROUGH_STEPS))
+    return search.run(with_errors=False).weights

@@ -1,4 +1,4 @@
-"""Persistent chains on the parts of the likelihood that are too large to sum exactly."""
+"""Chains that count what a network violates, for each parameter."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -10,47 +10,47 @@ from musterpoint.mln.arrays import Floats, Ints
 from musterpoint.mln.learning.discriminative.networks import Weighted
 
 _KEPT_CELLS = 1 << 22
-_MOST_SWEEPS = 8
 _MOST_KEPT, _FEWEST_KEPT = 1 << 14, 256
+_MOST_SWEEPS, _LITERALS_A_SWEEP = 8, 64
+_GLIMPSE_STEPS = 8
+
+# Called now and then with the share of a run that is done.
+Tick = Callable[[float], None]
 
 
-class Draws(NamedTuple):
-    """Each chain's mean violations, and rows whose Gram matrix is their covariance."""
+class Run(NamedTuple):
+    """One chain's mean counts, and the counts of some of its steps.
 
-    means: Floats
-    spread: Floats
+    It ends with glimpses, a row each: the slots' frequencies over a few steps, and the state then.
+    """
+
+    mean: Floats
+    counts: Floats
+    frequencies: Floats
+    states: Ints
 
 
-class Source:
-    """Samples what one network violates, counted for each of the `free` parameters."""
-
+class Runner:
     def __init__(self, part: Weighted, free: Ints, sampler: Sampler, count: int, seed: int) -> None:
-        self._part = part._replace(links=part.links.merged())
-        own = self._part.links.transposed.take(free)
+        own = part.links.transposed.take(free)
         self._counter = counter_of(own.columns, own.rows, own.values)
         self._chains = Chains(part.network, sampler, count, seed)
-        self._shape = (count, len(free))
-        self.work = count * (
-            len(part.network.literals) + len(own.rows) + 40 * len(part.labels) + 2000
-        )
+        self._size = len(free)
         # In a dense network a count costs many sweeps, so several of them precede each.
-        self._sweeps = min(len(part.network.literals) // (64 * len(part.labels)), _MOST_SWEEPS)
-        self._settled = self._chains.states
+        density = len(part.network.literals) // len(part.labels)
+        self._sweeps = min(density // _LITERALS_A_SWEEP, _MOST_SWEEPS)
 
-    def settle(self, keep: bool) -> None:
-        """Keep the states, or return to the last kept: weights that went too far can trap them."""
-        if keep:
-            self._settled = self._chains.states
-        else:
-            self._chains.place(self._settled)
-
-    def draw(self, parameters: Floats, steps: int, tick: Callable[[float], None]) -> Draws:
-        chains, (count, size) = self._chains, self._shape
-        chains.reweight(self._part.weights(parameters))
+    def run(
+        self, weights: Floats, starts: Ints, steps: int, glimpses: int, tick: Tick
+    ) -> list[Run]:
+        """Warm up from the `starts`, a row a chain, and then take these many steps."""
+        chains, count, size = self._chains, len(starts), self._size
+        chains.reweight(weights)
+        chains.place(starts)
         for _ in chains.steps(np.ones((steps // 4 + 2) * (1 + self._sweeps))):
             tick(0.0)
-        most = min(max(_KEPT_CELLS // size, _FEWEST_KEPT), _MOST_KEPT)
-        every = -(-steps * count // most)
+        most = int(np.clip(_KEPT_CELLS // size, _FEWEST_KEPT, _MOST_KEPT))
+        every = max(min(-(-steps * count // most), steps // 4), 1)
         batch = max(_KEPT_CELLS // (count * size * every), 1) * every
         sums, kept = np.zeros((count, size)), []
         for first in range(0, steps, batch):
@@ -58,9 +58,17 @@ class Source:
             for done in self._count(counts):
                 tick((first + done) / steps)
             sums += counts.sum(axis=1)
-            kept.append(counts[:, ::every].reshape(-1, size).copy())
-        rows = np.concatenate(kept)
-        return Draws(sums / steps, (rows - rows.mean(axis=0)) / np.sqrt(len(rows)))
+            kept.append(counts[:, ::every].copy())
+        return list(map(Run, sums / steps, np.hstack(kept), *self._glimpses(glimpses)))
+
+    def _glimpses(self, count: int) -> tuple[Floats, Ints]:
+        frequencies, states = [], []
+        for _ in range(count):
+            self._chains.take_sums()
+            self._chains.run(_GLIMPSE_STEPS)
+            frequencies.append(self._chains.take_sums() / _GLIMPSE_STEPS)
+            states.append(self._chains.states)
+        return np.stack(frequencies, axis=1), np.stack(states, axis=1)
 
     def _count(self, counts: Floats) -> Iterator[int]:
         """Fill `counts` step by step, yielding how many are done."""
@@ -69,5 +77,5 @@ class Source:
             return
         for step in range(counts.shape[1]):
             self._chains.run(self._sweeps)
-            counts[:, step] = self._chains.run(1, self._counter, counts.shape[2])[:, 0]
+            counts[:, step] = self._chains.run(1, self._counter, self._size)[:, 0]
             yield step + 1

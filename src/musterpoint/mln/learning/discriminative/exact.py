@@ -9,8 +9,8 @@ from musterpoint.common.workers import core_count
 from musterpoint.mln.arrays import Bools, Floats, Ints
 from musterpoint.mln.exact.plan import ALL_MEMORY, Budget, ExactPlan
 from musterpoint.mln.learning.discriminative.networks import Conditional, Weighted
-from musterpoint.mln.learning.moments import COMPLEX_STEP
 from musterpoint.mln.learning.optimiser import Point
+from musterpoint.mln.learning.rows.moments import COMPLEX_STEP
 
 _CELLS_AT_ONCE, _MOST_DIRECTIONS = 1 << 20, 200
 # Each thread holds tables of its own.

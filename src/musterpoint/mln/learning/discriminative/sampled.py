@@ -1,110 +1,144 @@
 """Newton's method on sampled gradients, within a trust region.
 
-The chains persist from one step to the next. They are independent, so their disagreement measures
-the gradient's noise. Sampling grows as the gradient sinks into that noise, and the search has
-converged once two estimates put both below a small share of a standard error.
+The chains are independent, so their disagreement measures the gradient's noise. Sampling grows as
+the gradient sinks into that noise, and the search has converged once two estimates put both below
+a small share of a standard error.
 """
 
-import time
-from typing import NamedTuple
+from contextlib import suppress
 
 import numpy as np
 
 from musterpoint.common.errors import warn
 from musterpoint.common.progress import Progress
-from musterpoint.mln.approximate.chains import Sampler
 from musterpoint.mln.arrays import Floats
+from musterpoint.mln.learning.discriminative.estimate import Estimate, best_step
 from musterpoint.mln.learning.discriminative.exact import ExactLikelihood
-from musterpoint.mln.learning.discriminative.surface import Estimate, Surface
+from musterpoint.mln.learning.discriminative.surface import Surface
 from musterpoint.mln.learning.newton import Prior
 from musterpoint.mln.learning.optimiser import Optimum, OutOfTime, Stops
+from musterpoint.mln.learning.settings import Learning
 
-# An iteration's work, in visits to literals, and its steps a chain: at first and at most.
-_FIRST_WORK, _FIRST_STEPS = 1e8, (16, 1 << 11)
+# An iteration's work, in visits to literals, and the range of its steps a chain.
+_USUAL_WORK, _USUAL_STEPS = 1e8, (16, 1 << 11)
 _MOST_WORK, _MOST_STEPS = 5e9, (256, 1 << 15)
-_MOST_STALLS = 6
-_FIRST_RADIUS, _MOST_RETREATS = 0.1, 3
-
-
-class Sampling(NamedTuple):
-    """`steps` is each chain's least in an iteration; `precision` is in standard errors."""
-
-    sampler: Sampler
-    chains: int
-    steps: int
-    precision: float
-    seed: int
+# These are enough while the optimum is more than a standard error away.
+_ROUGH_STEPS = 48
+_MOST_STALLS, _MOST_RETREATS = 6, 3
+_FIRST_RADIUS = 0.2
+_GOOD_STRAIN, _MOST_STRAIN = 0.5, 1.5
+_NOTABLE_SHARE = 0.01
 
 
 def fit_by_sampling(
     exact: ExactLikelihood,
     prior: Prior,
     start: Floats,
-    how: Sampling,
+    how: Learning,
     stops: Stops,
     progress: Progress,
 ) -> Optimum:
     progress("Starting the chains", None)
-    surface = Surface(exact, prior, how.sampler, how.chains, how.seed)
-    work = sum(source.work for source in surface.sources)
-    steps = max(int(np.clip(_FIRST_WORK / work, *_FIRST_STEPS)), how.steps)
-    most_steps = max(int(np.clip(_MOST_WORK / work, *_MOST_STEPS)), steps)
-    weights = start[surface.free]
-    base: Estimate | None = None
-    radius, damping = _FIRST_RADIUS * len(exact.rests[0][1].labels) ** 0.5, 0.0
-    iterations = passes = stalls = retreats = 0
+    surface = Surface(exact, prior, how)
+    pace = _Pace(surface.work, how)
+    radius = _FIRST_RADIUS * len(exact.rests[0][1].labels) ** 0.5
+    weights, iterations = start[surface.free], 0
+    region: _TrustRegion | None = None
 
     def tick(done: float) -> None:
-        if time.monotonic() > stops.deadline:
-            raise OutOfTime
-        away = f", {base.distance**0.5:.2g} standard errors away" if base else ""
+        stops.check_time()
+        away = f", {pace.distance**0.5:.2g} standard errors away" if region else ""
         progress(f"Sampling, iteration {iterations + 1}{away}", done)
 
-    while passes < 2 and stalls < _MOST_STALLS and not stops.reason(iterations):
-        try:
-            found = surface.at(weights, steps, tick)
-        except OutOfTime:
-            break
-        iterations += 1
-        kept = True
-        if base is not None:
-            kept, radius = _judged(base, found, damping)
-            # If ever shorter steps keep failing, it is the old estimate that was off.
-            retreats = 0 if kept or retreats == _MOST_RETREATS else retreats + 1
-            kept = not retreats
-        for source in surface.sources:
-            source.settle(kept)
-        if kept or base is None:
-            base = found
-            close = max(found.distance, 2 * found.noise) <= how.precision**2
-            passes += close
-            if close or found.distance < 3 * found.noise:
-                stalls += steps == most_steps and not close
-                steps = min(2 * steps, most_steps)
-        step, damping = base.step(radius)
-        # With no more samples to be had, ever shorter steps average the noise out.
-        weights = base.weights + step / (1 + stalls)
+    with suppress(OutOfTime):
+        while not (pace.converged or pace.exhausted or stops.reason(iterations)):
+            found = surface.at(weights, pace.steps, tick)
+            iterations += 1
+            if region is None:
+                region = _TrustRegion(found, radius)
+            else:
+                region.update(found)
+            if region.base is found:
+                pace.update(found, region.overruled)
+            surface.resume(region.base, region.step)
+            # With no more samples to be had, ever shorter steps average the noise out.
+            weights = region.base.weights + region.step.change / (1 + pace.stalls)
 
-    reason = None if passes == 2 else stops.reason(iterations) or "the chains mix too slowly"
-    if base is None:
+    reason = None if pace.converged else stops.reason(iterations) or "the chains mix too slowly"
+    if region is None:
         return Optimum(surface.whole(weights), None, None, iterations, reason)
-    if base.apart:
+    base, step = region.base, region.step
+    if step.shares.max() < 1 - _NOTABLE_SHARE:
         warn(
-            "the chains settled in different modes and do not cross between them, so the weights "
-            "that set those modes apart are less sure than the rest; compare another seed"
+            "at the learnt weights the network has several modes that chains do not cross between; "
+            "their shares were estimated, and inference by sampling may stay in one of them"
         )
     # The last step is unchecked, so it is taken only if it is too short to do harm.
-    weights = weights if base.distance * len(weights) < 0.25 else base.weights
-    return Optimum(surface.whole(weights), surface.errors(base), None, iterations, reason)
+    if not pace.converged and step.size > how.precision:
+        weights = base.weights
+    errors = surface.errors(base, step.shares)
+    return Optimum(surface.whole(weights), errors, None, iterations, reason)
 
 
-def _judged(base: Estimate, found: Estimate, damping: float) -> tuple[bool, float]:
-    """Whether to keep the step that led from `base` to `found`, and the next radius."""
-    # Deuflhard's test. Had the curvature held, only what the damping resisted would be left.
-    step = base.solve(base.gradient, damping)
-    noise = 3 * (base.size(base.scatter, damping) + base.size(found.scatter, damping))
-    before = base.size(base.gradient, damping)
-    surprise = base.size(found.gradient - damping * base.resistance(step), damping)
-    strain = (max(surprise - noise, 0) / max(before, 1e-300)) ** 0.5
-    taken = max(base.length(step), 1e-6)
-    return strain < 1.5, taken * float(np.clip(0.5 / max(strain, 1e-9), 1 / 4, 2))
+class _Pace:
+    """The `steps` that each chain takes next, and whether more of them can help."""
+
+    def __init__(self, work: int, how: Learning) -> None:
+        self._usual = max(int(np.clip(_USUAL_WORK / work, *_USUAL_STEPS)), how.min_steps)
+        self._most = max(int(np.clip(_MOST_WORK / work, *_MOST_STEPS)), self._usual)
+        self.steps = max(min(self._usual, _ROUGH_STEPS), how.min_steps)
+        self._goal = how.precision**2
+        self.distance, self.stalls, self._passes = np.inf, 0, 0
+
+    @property
+    def converged(self) -> bool:
+        return self._passes >= 2
+
+    @property
+    def exhausted(self) -> bool:
+        return self.stalls >= _MOST_STALLS
+
+    def update(self, estimate: Estimate, erratic: bool) -> None:
+        """`distance` becomes the mean square of the way left, in standard errors."""
+        step, size = estimate.step(), len(estimate.weights)
+        self.distance = max(step.size - estimate.doubt(step), 0) / size
+        noise = estimate.size(estimate.scatter) / size
+        close = max(self.distance, 2 * noise) <= self._goal
+        self._passes += close and self.steps >= self._usual
+        if close or erratic or self.distance < 3 * noise:
+            self.stalls += self.steps == self._most and not close
+            self.steps = min(2 * self.steps, self._most)
+        if self.distance < 1:
+            self.steps = max(self.steps, self._usual)
+
+
+class _TrustRegion:
+    """The last estimate that was kept, and the next `step` from it."""
+
+    def __init__(self, base: Estimate, radius: float) -> None:
+        self.base, self.step = base, base.step(radius)
+        self.overruled = False
+        self._failed: list[float] = []
+
+    def update(self, found: Estimate) -> None:
+        """Move to where the step led, or try a shorter one."""
+        strain, length = self._strain(found), max(self.base.length(self.step), 1e-6)
+        radius = length * float(np.clip(_GOOD_STRAIN / max(strain, 1e-9), 1 / 4, 3))
+        # If ever shorter steps keep failing, it is the old estimate that was off.
+        self.overruled = strain >= _MOST_STRAIN and len(self._failed) == _MOST_RETREATS
+        if self.overruled:
+            radius = self._failed[1]
+        if strain < _MOST_STRAIN or self.overruled:
+            self.base, self._failed = found, []
+        else:
+            self._failed.append(length)
+        self.step = self.base.step(radius)
+
+    def _strain(self, found: Estimate) -> float:
+        """Deuflhard's test. Had the curvature held, only the damped part would be left."""
+        base, step = self.base, self.step
+        left = found.gradients - step.damping * base.curvature.resistance(step.change)
+        surprise = best_step(found.modes[0].log_sums, left, base.curvature, step.damping)
+        noise = base.size(base.scatter, step.damping) + base.size(found.scatter, step.damping)
+        excused = 3 * noise + base.doubt(step) + found.doubt(surprise)
+        return float(np.sqrt(max(surprise.size - excused, 0) / max(step.size, 1e-300)))

@@ -1,182 +1,95 @@
-"""The posterior's slope and curvature as the chains estimate them, with the noise of that."""
-
-from collections.abc import Callable
-from typing import NamedTuple
+"""Estimates the posterior's slope and curvature, from chains and from the exact part."""
 
 import numpy as np
 
-from musterpoint.mln.approximate.chains import Sampler
 from musterpoint.mln.arrays import Floats, Ints, add_up
-from musterpoint.mln.learning.discriminative.draws import Source
+from musterpoint.mln.learning.discriminative.curvature import (
+    MOST_ROWS,
+    Curvature,
+    Dense,
+    LowRank,
+    leverage,
+)
+from musterpoint.mln.learning.discriminative.draws import Tick
+from musterpoint.mln.learning.discriminative.estimate import Estimate, Step, shares_of
 from musterpoint.mln.learning.discriminative.exact import ExactLikelihood
-from musterpoint.mln.learning.discriminative.networks import Weighted
+from musterpoint.mln.learning.discriminative.modes import Explorer
 from musterpoint.mln.learning.newton import Prior, uphill_inverse
-from musterpoint.mln.learning.sparse import Sparse
+from musterpoint.mln.learning.optimiser import filled
+from musterpoint.mln.learning.settings import Learning
 
-_MOST_DENSE, _MOST_ROWS = 500, 1000
+_MOST_DENSE = 500
 _DENSE_SECONDS = 1.0
-_FLOOR = 1e-3
-
-
-# Multiplies rows by the inverse of the curvature, which is first stiffened by a damping.
-_Solver = Callable[[Floats, float], Floats]
-
-
-class Estimate(NamedTuple):
-    """The gradient at `weights`, and a solver for the curvature plus damping times `stiffness`.
-
-    The `stiffness` is a matrix or only its diagonal.
-
-    `scatter` has a row a chain; its Gram matrix is the covariance of the gradient's error.
-    """
-
-    weights: Floats
-    gradient: Floats
-    scatter: Floats
-    solve: _Solver
-    stiffness: Floats
-    information: Floats | None
-
-    def size(self, gradients: Floats, damping: float = 0) -> float:
-        """The mean square, in standard errors, of the step that a gradient calls for."""
-        return float(np.sum(gradients * self.solve(gradients, damping))) / len(self.gradient)
-
-    @property
-    def distance(self) -> float:
-        return self.size(self.gradient)
-
-    @property
-    def noise(self) -> float:
-        return self.size(self.scatter)
-
-    @property
-    def apart(self) -> bool:
-        """Whether some blend of the counts differs more between the chains than within them."""
-        between = np.linalg.eigvalsh(self.scatter @ self.solve(self.scatter, 0).T)
-        return bool(between[-1] > max(0.5 / (len(between) - 1), 4 * float(np.median(between))))
-
-    def resistance(self, step: Floats) -> Floats:
-        return self.stiffness @ step if self.stiffness.ndim == 2 else self.stiffness * step
-
-    def length(self, step: Floats) -> float:
-        return float(np.sqrt(step @ self.resistance(step)))
-
-    def step(self, radius: float) -> tuple[Floats, float]:
-        """Newton's step, damped until it is no longer than `radius`; and that damping."""
-        if self.length(step := self.solve(self.gradient, 0)) <= radius:
-            return step, 0.0
-        low, high = -12.0, 12.0
-        for _ in range(10):
-            middle = (low + high) / 2
-            too_long = self.length(self.solve(self.gradient, 10**middle)) > radius
-            low, high = (middle, high) if too_long else (low, middle)
-        return self.solve(self.gradient, 10**high), 10**high
+_LEAST_STIFFNESS = 1e-3
 
 
 class Surface:
-    """Works on the `free` weights alone."""
+    """Works on the `free` weights alone.
 
-    def __init__(
-        self, exact: ExactLikelihood, prior: Prior, sampler: Sampler, chains: int, seed: int
-    ) -> None:
+    The first explorer has all predicted atoms unknown. A second has only the missing labels.
+    """
+
+    def __init__(self, exact: ExactLikelihood, prior: Prior, how: Learning) -> None:
         self.free: Ints = np.flatnonzero(exact.used & (prior.deviation > 0))
         self._exact, self._prior = exact, prior
         self._precision = prior.deviation[self.free] ** -2.0 + 1e-9
         size = len(self.free)
         self._dense = size <= _MOST_DENSE and exact.curvature_seconds(size) <= _DENSE_SECONDS
-        links = _leverage(exact.rests[0][1], self.free)
+        links = leverage(exact.rests[0][1], self.free)
         self._stiffness: Floats = 1 + add_up(links.columns, links.values**2, size)
         if self._dense:
             self._stiffness = links.gram() + np.eye(size)
-        self._signs = [sign for sign, _ in exact.rests]
-        self.sources = [
-            Source(part, self.free, sampler, chains, seed + number)
+        sampler = how.fallback if how.method in (None, "exact") else how.method
+        self._explorers = [
+            Explorer(part, self.free, sampler, how.chains, how.seed % 2**64 + 2 * number)
             for number, (_, part) in enumerate(exact.rests)
         ]
+        self.work = sum(explorer.work for explorer in self._explorers)
 
     def whole(self, weights: Floats) -> Floats:
-        whole = self._prior.mean.copy()
-        whole[self.free] = weights
-        return whole
+        return filled(self._prior.mean, self.free, weights)
 
-    def errors(self, estimate: Estimate) -> Floats | None:
+    def errors(self, estimate: Estimate, shares: Floats) -> Floats | None:
         if estimate.information is None:
             return None
-        errors = self._prior.deviation.copy()
-        errors[self.free] = np.sqrt(np.diag(uphill_inverse(estimate.information)))
-        return errors
+        away = estimate.gradients - shares @ estimate.gradients
+        covariance = uphill_inverse(estimate.information + away.T * shares @ away)
+        return filled(self._prior.deviation, self.free, np.sqrt(np.diag(covariance)))
 
-    def at(self, weights: Floats, steps: int, tick: Callable[[float], None]) -> Estimate:
+    def resume(self, estimate: Estimate, step: Step) -> None:
+        """Put the chains where they stood for `estimate`, in the modes that `step` favours."""
+        shares = [step.shares, *(shares_of(modes.log_sums) for modes in estimate.modes[1:])]
+        for explorer, modes, own in zip(self._explorers, estimate.modes, shares, strict=True):
+            explorer.resume(modes, own)
+
+    def at(self, weights: Floats, steps: int, tick: Tick) -> Estimate:
         whole, free = self.whole(weights), self.free
         point = self._exact.at(whole)
-        draws = [source.draw(whole, steps, tick) for source in self.sources]
-        gradients = point.gradient[free] - self._precision * (weights - self._prior.mean[free])
-        for sign, own in zip(self._signs, draws, strict=True):
-            gradients = gradients - sign * own.means
-        gradient, spread = gradients.mean(axis=0), draws[0].spread
-        sampled, exact = np.einsum("ij,ij->j", spread, spread), point.diagonal()[free]
+        found = [explorer.explore(whole, steps, tick) for explorer in self._explorers]
+        shares = [shares_of(modes.log_sums) for modes in found]
+        spread, *missing = (modes.spread(own) for modes, own in zip(found, shares, strict=True))
+        scatter = [modes.scatter(own) for modes, own in zip(found, shares, strict=True)]
+
+        pull = self._precision * (weights - self._prior.mean[free])
+        gradients = point.gradient[free] - pull + found[0].means
+        if missing:
+            gradients -= shares[1] @ found[1].means
         # Fewer samples than weights leave directions whose variance was never seen.
-        unseen = sampled * _shrinkage(*spread.shape)
-        information, stiffness = None, self._stiffness
+        rows = len(spread) if len(free) <= _MOST_DENSE else min(len(spread), MOST_ROWS)
+        unseen = np.square(spread).sum(axis=0) * np.clip(len(free) / rows - 0.25, 0, 1)
+
+        information = None
+        curvature: Curvature
         if self._dense:
-            covariances = [own.spread.T @ own.spread for own in draws]
-            information = point.curvature(free) + np.diag(self._precision)
-            for sign, covariance in zip(self._signs, covariances, strict=True):
-                information -= sign * covariance
+            hidden = sum(own.T @ own for own in missing)
+            information = point.curvature(free) + np.diag(self._precision) + spread.T @ spread
             # With missing labels the surface can be a saddle. EM's curvature, which leaves out
             # their covariance, is safe far from the optimum but slow near it.
-            missing, curvature = sum(covariances[1:]), information + np.diag(unseen)
-            far = gradient @ uphill_inverse(curvature + missing) @ gradient / len(free)
-            solve = _dense_solver(curvature + np.clip(far, 0.1, 1) * missing, stiffness)
+            safe, gradient = information + np.diag(unseen), shares[0] @ gradients
+            far = np.clip(gradient @ uphill_inverse(safe) @ gradient / len(free), 0.1, 1)
+            curvature = Dense(safe - (1 - far) * hidden, self._stiffness)
+            information -= hidden
         else:
-            stiffness = self._precision + unseen + exact + _FLOOR * stiffness
-            solve = _low_rank_solver(spread, stiffness)
-        scatter = (gradients - gradient) / np.sqrt(len(gradients) * (len(gradients) - 1))
-        return Estimate(weights, gradient, scatter, solve, stiffness, information)
-
-
-def _leverage(part: Weighted, free: Ints) -> Sparse:
-    """How far each weight moves each ground clause; steps are measured by this.
-
-    Unlike the curvature, it does not vanish when the chains freeze. Clauses that link crowded
-    variables count for more, since small changes to many such links can tip the whole network.
-    """
-    network = part.network
-    joint = (network.lengths > 1)[network.literal_clause]
-    degree = np.bincount(network.literal_variable, joint)[network.literal_variable]
-    crowding = np.bincount(network.literal_clause, joint * degree) / network.lengths
-    links = part.links.transposed.take(free).transposed.merged()
-    return links._replace(values=links.values * np.sqrt(np.maximum(crowding, 1))[links.rows])
-
-
-def _shrinkage(rows: int, size: int) -> float:
-    return min(max(size / min(rows, _MOST_ROWS if size > _MOST_DENSE else rows) - 0.25, 0), 1)
-
-
-def _dense_solver(curvature: Floats, stiffness: Floats) -> _Solver:
-    whitening = np.linalg.inv(np.linalg.cholesky(stiffness))
-    sizes, axes = np.linalg.eigh(whitening @ curvature @ whitening.T)
-    sizes, axes = np.maximum(np.abs(sizes), 1e-14 * np.abs(sizes).max()), whitening.T @ axes
-    return lambda targets, damping: targets @ axes / (sizes + damping) @ axes.T
-
-
-def _low_rank_solver(rows: Floats, diagonal: Floats) -> _Solver:
-    """For the curvature `rows.T @ rows` plus the diagonal, which the damping multiplies."""
-    every = -(-len(rows) // _MOST_ROWS)
-    rows = rows[::every] * np.sqrt(every)
-    if len(rows) > len(diagonal):
-        rows = np.asarray(np.linalg.qr(rows, mode="r"))
-    scale = diagonal**-0.5
-    rows *= scale
-    # Through eigenvectors, since counts are so uneven that a plain inverse loses its sign.
-    sizes, axes = np.linalg.eigh(rows @ rows.T)
-    kept = sizes > 1e-3 + 1e-10 * sizes[-1]
-    sizes, axes = sizes[kept], axes[:, kept].T @ rows / np.sqrt(sizes[kept, None])
-
-    def solve(targets: Floats, damping: float) -> Floats:
-        along = (targets * scale) @ axes.T
-        across = targets * scale - along @ axes
-        across -= across @ axes.T @ axes
-        return np.asarray((across / (1 + damping) + along / (1 + damping + sizes) @ axes) * scale)
-
-    return solve
+            diagonal = self._precision + unseen + point.diagonal()[free]
+            curvature = LowRank(spread, diagonal + _LEAST_STIFFNESS * self._stiffness)
+        return Estimate(weights, found, gradients, np.concatenate(scatter), curvature, information)
