@@ -24,9 +24,13 @@ class Server:
     headers: dict[str, str]
     errors: IO[str]
 
+    @property
+    def socket_url(self) -> str:
+        return f"ws{self.url.removeprefix('http')}/socket"
+
     def socket(self, headers: dict[str, str] | None = None) -> ClientConnection:
         return connect(
-            f"ws{self.url.removeprefix('http')}/socket",
+            self.socket_url,
             additional_headers=self.headers if headers is None else headers,
             max_size=None,
             proxy=None,
