@@ -13,6 +13,7 @@ from benchmarks.harness import Row, Setting
 from musterpoint.awareness import Agent, AwarenessModel, Crew, Stimulus, label, load_profile
 from musterpoint.awareness.agents.mind import mind_of
 from musterpoint.awareness.attention import PERFECT
+from musterpoint.awareness.site import parse_site
 
 # It notices everything at once, so that each timed step has a cue to take in.
 ALERT = replace(load_profile(), attention=PERFECT._replace(conviction=0.6))
@@ -156,12 +157,36 @@ def crew(count: int) -> Iterator[Row]:
     yield Row(
         f"one step of {count:,} agents, all with a new cue",
         f"{usual * 1e3:.1f} ms; slowest of {len(times)}, from cold, {max(times) * 1e3:.1f} ms",
-        target="16 ms" * (count == 10_000),
+        target="16 ms" if count == 10_000 else "",
         met=usual <= 0.016 if count == 10_000 else None,
     )
+
+
+def new_thoughts(emergencies: int) -> Iterator[Row]:
+    """An invented site on which every emergency rules out the others, and may become the last."""
+    names = [f"E{n}" for n in range(emergencies)]
+    lines = ["[stations.DECK]"]
+    for number, name in enumerate(names):
+        later = names[number + 1 :]
+        lines += [f"[emergencies.{name}]", 'station = "DECK"', f"excludes = {later}"]
+        lines += [f"escalates_to = {later[-1:]}"]
+        for section in ("alarms", "announcements", "threats"):
+            lines += [f"[{section}.{section}_{name}]", f'emergency = "{name}"']
+    site, rng, times = parse_site("\n".join(lines)), random.Random(0), []
+    agent = Agent("Ann", ALERT, site)
+    for time, alarm in enumerate(5 * list(site.alarms)):
+        agent.step(time, [Stimulus("alarm", alarm)])
+        for threat in rng.sample(list(site.threats), 3):
+            start = perf_counter()
+            agent.step(time, [Stimulus("threat", threat)])
+            times.append(perf_counter() - start)
+    work = f"one new state of mind, on a site of {emergencies} emergencies that exclude each other"
+    yield Row(work, f"{statistics.median(times) * 1e3:.2f} ms")
 
 
 def rows(setting: Setting) -> Iterator[Row]:
     yield from one_agent()
     yield from crew(10_000)
     yield from crew(100_000)
+    for emergencies in (4, 10, 16):
+        yield from new_thoughts(emergencies)

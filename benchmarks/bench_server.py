@@ -1,6 +1,7 @@
 """The server on loopback: the delay of a step, memory over a long drill, and every route."""
 
 import json
+import random
 import statistics
 import threading
 import time
@@ -14,7 +15,7 @@ import psutil
 from benchmarks.cohorts import cohort, saved
 from benchmarks.harness import Row, Setting
 from benchmarks.servers import Server, running
-from musterpoint.awareness import Crew, Stimulus
+from musterpoint.awareness import Crew, Stimulus, load_site
 from musterpoint.drill import simulate
 from musterpoint.drill.logs.writing import log_frame
 
@@ -44,11 +45,30 @@ def script(step: int, size: int = 200) -> dict:
     return {"time": step / 2, "stimuli": stimuli, "events": events}
 
 
+def harsh_script(step: int) -> dict:
+    """On the gas platform: an alarm every 60 steps, and in each step ten agents see any threat."""
+    dice, site = random.Random(step), load_site("gas-platform")
+    seeing = [f"A{n}" for n in dice.sample(range(200), 10)]
+    stimuli = [{"kind": "threat", "name": dice.choice(list(site.threats)), "to": seeing}]
+    if step % 300 == 299:
+        stimuli = [{"kind": "all_clear"}]
+    elif step % 60 == 0:
+        stimuli.append({"kind": "alarm", "name": dice.choice(list(site.alarms))})
+    elif step % 20 == 10:
+        stimuli.append({"kind": "announcement", "name": dice.choice(list(site.announcements))})
+    return {"time": step / 2, "stimuli": stimuli}
+
+
 def stepping(
-    server: Server, steps: int, everyone: bool, watch: Callable[[int], object] = lambda _: None
+    server: Server,
+    steps: int,
+    everyone: bool = False,
+    watch: Callable[[int], object] = lambda _: None,
+    site: str = "platform",
+    script: Callable[[int], dict] = script,
 ) -> np.ndarray:
     """Milliseconds from before a numbered message is encoded until its reply is decoded."""
-    drill = server.http.post("/drills", json={"seed": 1}).json()["drill"]
+    drill = server.http.post("/drills", json={"seed": 1, "site": site}).json()["drill"]
     server.http.post(f"/drills/{drill}/add", json={"agents": agents(200), "trainees": ["Kim"]})
     envelope = {"type": "step", "drill": drill, "client": f"bench{next(_clients)}", "all": everyone}
     delays = np.empty(steps)
@@ -100,6 +120,9 @@ def step_rows(server: Server, scratch: Path) -> Iterator[Row]:
     )
     delays = stepping(server, 5_000, True)
     yield Row(f"{work}, all 200 in every reply", spread(delays), "", target, _within(delays))
+    delays = stepping(server, 6_000, site="gas-platform", script=harsh_script)
+    harsh = "gas platform, nearly every change a new state of mind"
+    yield Row(f"{work}, {harsh}", spread(delays), "", target, _within(delays))
 
     sheet, done = saved(cohort(5_000), scratch / "busy.csv").read_bytes(), threading.Event()
 
@@ -110,7 +133,7 @@ def step_rows(server: Server, scratch: Path) -> Iterator[Row]:
 
     other = threading.Thread(target=pester)
     other.start()
-    delays = stepping(server, 10_000, False)
+    delays = stepping(server, 10_000)
     done.set()
     other.join()
     yield Row(f"{work}, while debriefs of 5,000 people are made", spread(delays))

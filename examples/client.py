@@ -11,6 +11,7 @@ import os
 import sys
 import time
 import uuid
+from contextlib import ExitStack
 from pathlib import Path
 from urllib.request import Request, urlopen
 
@@ -28,7 +29,8 @@ class Client:
     def __init__(self, url="http://127.0.0.1:8000", token=None):
         self.url, self.drill = url.rstrip("/"), ""
         self.headers = {"Authorization": f"Bearer {token}"} if token else {}
-        self.id, self.seq, self.socket = uuid.uuid4().hex, 0, None
+        self.id, self.seq = uuid.uuid4().hex, 0
+        self.socket, self.opened = None, ExitStack()
 
     def send(self, kind, **fields):
         self.seq += 1
@@ -46,21 +48,17 @@ class Client:
             return response.read()
 
     def close(self):
-        if self.socket:
-            self.socket.close()
+        """Hang up. The drill stays open, and the next message connects again."""
+        self.opened.close()
         self.socket = None
 
     def _exchange(self, text, tries=5):
         for tried in range(1, tries + 1):
             try:
-                self.socket = (
-                    self.socket
-                    or connect(
-                        f"ws{self.url.removeprefix('http')}/socket",
-                        additional_headers=self.headers,
-                        max_size=None,
-                    ).__enter__()
-                )
+                if self.socket is None:
+                    address = f"ws{self.url.removeprefix('http')}/socket"
+                    socket = connect(address, additional_headers=self.headers, max_size=None)
+                    self.socket = self.opened.enter_context(socket)
                 self.socket.send(text)
                 return self.socket.recv(timeout=130)
             except (ConnectionClosed, OSError):

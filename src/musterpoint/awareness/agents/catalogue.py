@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from musterpoint.awareness.agents.layout import Layout
-from musterpoint.awareness.agents.thought import Thought
+from musterpoint.awareness.agents.thought import Thought, belief_rows
 
 Indices = NDArray[np.intp]
 _SPARE = 2048
@@ -39,12 +39,14 @@ class Catalogue:
         if new := self.listed[self._filled :]:
             if len(self.listed) > len(self._rows):
                 self._rows = np.resize(self._rows, 2 * len(self.listed))
-            routes, names = self._layout.site.routes, self._layout.belief_names
+            layout = self._layout
             rows = self._rows[self._filled : len(self.listed)]
             rows["station"] = [one.memory.station for one in new]
             rows["emergency"] = [one.memory.emergency for one in new]
-            rows["avoid"] = [[route in one.avoid for route in routes] for one in new]
-            rows["beliefs"] = [[one.beliefs.get(name, 0.0) for name in names] for one in new]
+            rows["avoid"] = [
+                [one.mind.holds(one.beliefs, name) for name in layout.losing_route] for one in new
+            ]
+            rows["beliefs"] = belief_rows([one.beliefs for one in new], layout.belief_names)
             self._filled = len(self.listed)
         return self._rows
 

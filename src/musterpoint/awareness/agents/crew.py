@@ -63,14 +63,14 @@ class Crew:
     ) -> Indices:
         """Add agents who have noticed nothing yet, with one profile and seed or one each."""
         names = [names] if isinstance(names, str) else list(names)
+        profiles = profile if isinstance(profile, list) else [profile]
+        _check_size(len(self) + len(names), len(distinct := set(profiles)))
         given = np.asarray(self.seed if seed is None else seed, dtype=object)
         if given.shape not in ((), (len(names),)):
             raise InputError(f"expected one seed or {len(names)}, not {given.size}")
         seeds = np.array([operator.index(one) & MASK for one in given.flat], np.uint64)
-        profiles = profile if isinstance(profile, list) else [profile]
         if len(profiles) not in (1, len(names)):
             raise InputError(f"expected one profile or {len(names)}, not {len(profiles)}")
-        _check_size(len(self) + len(names), len(distinct := set(profiles)))
         mind_for = {one: mind_of(self.site, load_profile(one)) for one in distinct}
         minds = [mind_for[one] for one in profiles]
         if len(minds) == 1:

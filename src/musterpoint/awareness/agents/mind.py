@@ -77,7 +77,7 @@ class Mind:
 
     def _after(self, thought: Thought, percept: int) -> Thought:
         if percept == self.layout.new_phase:
-            return thought.left_behind()
+            return thought if thought.memory.behind else thought.left_behind()
         memory = thought.memory
         if memory.behind:
             memory = Memory(memory.now, station=memory.station, emergency=memory.emergency)

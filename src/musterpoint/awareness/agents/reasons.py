@@ -19,13 +19,13 @@ class Reasons:
         self._perceived = layout.any_signal | sum(layout.following)
         self._perception = lru_cache(_CACHED_PHRASES)(self._list_perception)
 
-    def of(self, thought: Thought) -> str:
+    def of(self, thought: Thought, avoid: tuple[str, ...]) -> str:
         if not (cues := thought.memory.now & self._perceived):
             return "Has noticed nothing."
         parts = (self._perception(cues), self._belief(thought), self._intention(thought))
         line = "; ".join(filter(None, parts))
-        if thought.avoid:
-            line += f", avoiding {' and '.join(map(self._words, thought.avoid))}"
+        if avoid:
+            line += f", avoiding {' and '.join(map(self._words, avoid))}"
         return f"{line[0].upper()}{line[1:]}."
 
     def _list_perception(self, cues: int) -> str:

@@ -1,6 +1,11 @@
 """What an agent has in mind at one moment."""
 
+from collections.abc import Sequence
+from itertools import chain, repeat
 from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from musterpoint.awareness.agents.layout import NONE
 
@@ -39,27 +44,31 @@ class State(NamedTuple):
 class Thought:
     """A memory with what follows from it. Its reason is put in words only when asked for."""
 
-    __slots__ = ("_reason", "avoid", "beliefs", "cues", "emergency", "memory", "mind", "station")
-
-    def __init__(
-        self, mind: "Mind", memory: Memory, beliefs: dict[str, float], reason: str = ""
-    ) -> None:
-        self.mind, self.memory, self.beliefs, self._reason = mind, memory, beliefs, reason
+    def __init__(self, mind: "Mind", memory: Memory, beliefs: dict[str, float]) -> None:
+        self.mind, self.memory, self.beliefs = mind, memory, beliefs
         layout = mind.layout
         self.emergency = None if memory.emergency == NONE else layout.emergencies[memory.emergency]
         self.station = None if memory.station == NONE else layout.stations[memory.station]
-        self.avoid = mind.avoided(beliefs)
         self.cues = 0 if memory.behind else memory.now
+        self._described: tuple[tuple[str, ...], str] | None = None
 
     def left_behind(self) -> "Thought":
         """The same thought, once a new phase has opened unnoticed."""
-        if self.memory.behind:
-            return self
-        return Thought(self.mind, Memory(*self.memory[:-1], True), self.beliefs, self._reason)
+        behind = Thought(self.mind, self.memory._replace(behind=True), self.beliefs)
+        behind._described = self._described
+        return behind
 
     def state(self, name: str, time: float, phase: int) -> State:
-        self._reason = reason = self._reason or self.mind.reasons.of(self)
+        if self._described is None:
+            avoid = self.mind.avoided(self.beliefs)
+            self._described = avoid, self.mind.reasons.of(self, avoid)
         beliefs, noticed = self.beliefs.copy(), self.mind.layout.names(self.cues)
         return State(
-            name, time, phase, beliefs, self.emergency, self.station, self.avoid, reason, noticed
+            name, time, phase, beliefs, self.emergency, self.station, *self._described, noticed
         )
+
+
+def belief_rows(beliefs: Sequence[dict[str, float]], names: Sequence[str]) -> NDArray[np.float64]:
+    """A column for each name. A belief that a profile's own rules lack is 0."""
+    values = chain.from_iterable([map(one.get, names, repeat(0.0)) for one in beliefs])
+    return np.fromiter(values, np.float64).reshape(len(beliefs), len(names))

@@ -10,7 +10,7 @@ from musterpoint.awareness.site import Site
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError, listing, suggestion
 from musterpoint.drill.deck import Deck
-from musterpoint.drill.logs.events import EVENTS, PERSONAL, SECTIONS, Kind
+from musterpoint.drill.logs.events import EVENTS, PERSONAL, SUBJECTS, Kind
 
 _PERSONAL = {EVENTS[kind] for kind in PERSONAL}
 _ENTER = EVENTS[Kind.ENTER]
@@ -24,10 +24,8 @@ class Cast:
         self.agents: dict[str, None] = {}
         self.trainees: dict[str, None] = {}
         self._folded: set[str] = set()
-        self._subjects: dict[str, dict[str, object]] = {event: {} for event in EVENTS}
-        for kind, section in SECTIONS.items():
-            self._subjects[EVENTS[kind]] = getattr(site, section)
-        self._subjects[_ENTER] = dict(deck.index) if deck else {}
+        self._areas = deck.index if deck else None
+        self._subjects = {EVENTS[kind]: site.constants[of] for kind, of in SUBJECTS.items()}
 
     def add(self, agents: Sequence[str], trainees: Sequence[str]) -> None:
         self.agents |= dict.fromkeys(agents)
@@ -51,19 +49,19 @@ class Cast:
                 raise InputError(f"there is no agent or trainee named {name!r:.100}{hint}")
 
     def check_event(self, event: str, participant: str, subject: str) -> None:
-        if event not in self._subjects:
+        if event not in EVENTS:
             raise InputError(f"{event!r:.100} is no event; use one of {listing(EVENTS, 20)}")
         if participant:
             self.check_people([participant])
         elif event in _PERSONAL:
             raise InputError(f"{event} needs a participant")
-        known = self._subjects[event]
-        if event == _ENTER and not known:
-            _check_text(subject, "an area")
-        elif event == _ENTER or Kind[event.upper()] in SECTIONS:
+        known = self._areas if event == _ENTER else self._subjects.get(event)
+        if known is not None:
             if subject not in known:
                 hint = suggestion(subject, known) or f"; there are {listing(known) or 'none'}"
                 raise InputError(f"{subject!r:.100} is no subject for {event} here{hint}")
+        elif event == _ENTER:
+            _check_text(subject, "an area")
         elif subject:
             raise InputError(f"{event} takes no subject, but was given {subject!r:.100}")
 

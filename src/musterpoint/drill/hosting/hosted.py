@@ -1,6 +1,5 @@
 """A crew, the human trainees beside it, and the log of both."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from typing import Any, NamedTuple, Self
@@ -63,7 +62,6 @@ class HostedDrill:
         self._records = None if records is None else tuple(records)
         self._signals, self._cast = Signals(self.site), Cast(self.site, deck)
         setup = setup_rows(Log.of([], self.site, deck=deck, title=title, records=self._records))
-        setup = (row for row in setup if records is not None or "records" not in json.loads(row))
         self._journal = Journal(log, setup)
         self._recorder = Recorder(self._journal)
 

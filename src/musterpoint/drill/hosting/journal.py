@@ -6,13 +6,12 @@ import re
 import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from json.encoder import encode_basestring
 
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError
 from musterpoint.common.files import PathLike
 from musterpoint.drill.logs.events import SETUP, Event
-
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 class StorageError(InputError):
@@ -61,7 +60,7 @@ class Journal:
 
     def replay(self) -> list[Event]:
         lines = self.read().splitlines()[self._setup_rows :]
-        return [Event(**row) for row in json.loads(b"[%b]" % b",".join(lines))]
+        return [Event(**row) for row in map(json.loads, lines)]
 
     def close(self) -> None:
         with self._file, suppress(OSError):
@@ -90,5 +89,6 @@ def names_anybody(data: bytes) -> bool:
 
 
 def _line(event: Event) -> str:
-    who, kind, what = _encode(event.participant), event.event, _encode(event.subject)
-    return f'{{"time":{event.time!r},"participant":{who},"event":"{kind}","subject":{what}}}\n'
+    who, what = encode_basestring(event.participant), encode_basestring(event.subject)
+    time, kind = event.time, event.event
+    return f'{{"time":{time!r},"participant":{who},"event":"{kind}","subject":{what}}}\n'

@@ -7,11 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
 from pydantic_core import to_json
 
 from musterpoint.awareness.agents.stimuli import THREAT, Stimulus
-from musterpoint.awareness.agents.thought import State
+from musterpoint.awareness.agents.thought import State, belief_rows
 from musterpoint.awareness.profile import Profile
 from musterpoint.common import limits
 from musterpoint.common.errors import LimitError
@@ -219,7 +218,7 @@ def _envelope(message: Message) -> replies.Envelope:
 def _states(message: Message, drill: HostedDrill, states: Sequence[State]) -> bytes:
     names = drill.crew.belief_names
     # Longer numbers would double the time that clients take to parse a reply.
-    beliefs = np.round([[one.beliefs.get(name, 0.0) for name in names] for one in states], DECIMALS)
+    beliefs = belief_rows([one.beliefs for one in states], names).round(DECIMALS)
     agents: list[replies.Agent] = [
         {
             "name": one.name,
