@@ -1,6 +1,8 @@
 """The example clients, run against a real server."""
 
+import json
 import os
+import re
 import runpy
 import shutil
 import subprocess
@@ -18,6 +20,22 @@ def output(command, locked):
     token = locked.headers["authorization"].split()[1]
     env = {**os.environ, "MUSTERPOINT_TOKEN": token, "LC_ALL": "C.UTF-8"}
     return subprocess.check_output(command, env=env, encoding="utf-8", timeout=120)
+
+
+def test_the_manuals_messages_get_the_reply_that_it_shows(server):
+    page = (EXAMPLES.parent / "docs" / "protocol.md").read_text()
+    sent, shown = (re.search(f"```{kind}\n(.*?)```", page, re.S)[1] for kind in ("json", "text"))
+    replies = [{"drill": ""}]
+    with server.socket() as socket:
+        for line in sent.splitlines():
+            socket.send(re.sub(r"\bID\b", replies[-1]["drill"], line))
+            replies.append(json.loads(socket.recv(60)))
+            assert replies[-1]["type"] == json.loads(line)["type"]
+    _, _, _, _, step, assessment, _ = replies
+    del step["belief_names"][1:], step["agents"][0]["beliefs"][1:]
+    assert json.loads(shown.replace(", ...", "").replace("ID", step["drill"])) == step
+    (kim,) = assessment["people"]
+    assert kim["phases"][0]["understood"] == round(kim["phases"][0]["understood"], 6)
 
 
 def test_the_python_client_runs_a_drill(locked, tmp_path):
