@@ -7,6 +7,7 @@ import shlex
 import shutil
 import statistics
 from contextlib import chdir
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +18,8 @@ from musterpoint import mln
 from musterpoint.cli.alchemy import parse_flags
 from musterpoint.cli.infer import FLAGS
 from musterpoint.common.progress import silent
-from musterpoint.mln.inference import solve
 from musterpoint.mln.inference.problem import pose
+from musterpoint.mln.inference.solve import StateSolver
 
 SLOW_SECONDS = 10
 REFERENCE = ["-maxSteps", 10_000, "-numChains", 16, "-burnMaxSteps", 1000, "-seed", 1]
@@ -51,7 +52,7 @@ def _cost(words: list[str], folder: Path, result: Path) -> float:
     fixed = 2 * problem.slots + np.array([values[name] for name in problem.names], int)
     fixed = fixed[problem.slots >= 0]
     clamped = problem.network.extended(np.ones(len(fixed), int), fixed, np.inf)
-    return problem.network.cost(solve.best_state(clamped, mln.Settings(), silent)[0])
+    return StateSolver(replace(problem, network=clamped), mln.Settings(), silent).solve().cost
 
 
 def _people(setting: Setting):

@@ -157,7 +157,7 @@ def test_local_search_reaches_the_optimum_of_small_models():
     networks = [network_of(e.model, e.evidence, e.queries) for e in examples(20, scale=5)]
     for network in networks + [network_of(model) for model in STICKY.values()]:
         best = network.cost(ExactPlan(network).states()[0][:, 0])
-        found = search(network, mln.Settings(search_visits=20_000), 60, silent)
+        found = search(Chains(network, "gibbs", 8, 0), mln.Settings(search_visits=20_000), silent)
         assert network.cost(found) == pytest.approx(best)
 
 
@@ -171,3 +171,15 @@ def test_a_searched_state_is_not_called_optimal(ask):
     result = ask(DENSE + "\n-0.1 P(1) ^ P(2)", "", "P", mln.most_probable, full=True)
     assert result.values.all() and result.cost == pytest.approx(0.1)
     assert "not proved optimal" in result.summary()
+
+
+def test_mixing_states_beats_the_best_chain():
+    draw = np.random.default_rng(0)
+    model = "i = {1,...,6}\nj = {1,...,200}\nP(i,j)\nO(i,j)\n1 O(x,y) <=> P(x,y)\n"
+    model += "2 P(x,y) <=> P(x + 1,y)\n2 P(x,y) <=> P(x,y + 1)"
+    lit = np.argwhere(draw.random((6, 200)) < 0.5) + 1
+    network = network_of(model, "\n".join(f"O({x},{y})" for x, y in lit))
+    best = network.cost(ExactPlan(network).states()[0][:, 0])
+    chains = Chains(network, "gibbs", 8, 0)
+    found = network.cost(search(chains, mln.Settings(), silent))
+    assert found - best < (min(map(network.cost, chains.states)) - best) / 2

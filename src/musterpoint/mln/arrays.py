@@ -33,6 +33,12 @@ def spans(starts: Ints, lengths: Ints) -> Ints:
     return np.repeat(starts - ends[:-1], lengths) + np.arange(ends[-1])
 
 
+def slices(count: int, step: int) -> list[slice]:
+    """Cover `count` positions, `step` at a time but never fewer than one."""
+    step = max(step, 1)
+    return [slice(start, start + step) for start in range(0, count, step)]
+
+
 def is_first(ordered: Array) -> Bools:
     """Which elements differ from the one before."""
     first = np.ones(len(ordered), bool)
@@ -46,15 +52,23 @@ def distinct(keys: Ints) -> Ints:
     return ordered[is_first(ordered)]
 
 
+def sorted_by(keys: Ints, values: Ints) -> Ints:
+    """Ascending values, put in a stable order of their keys. Neither may be negative."""
+    shift = int(values[-1]).bit_length() if len(values) else 0
+    if int(keys.max(initial=0)).bit_length() + shift > 63:
+        return values[np.argsort(keys, kind="stable")]
+    # NumPy sorts values several times faster than it sorts indices.
+    packed = np.left_shift(keys, shift, dtype=np.int64)
+    packed |= values
+    packed.sort()
+    packed &= (1 << shift) - 1
+    return packed
+
+
 def sort_order(keys: Ints) -> Ints:
     """A stable order of non-negative keys."""
-    shift = len(keys).bit_length()
-    if int(keys.max(initial=0)).bit_length() + shift > 63:
-        return np.argsort(keys, kind="stable")
-    # NumPy sorts values several times faster than it sorts indices.
-    packed = (keys.astype(np.int64, copy=False) << shift) | np.arange(len(keys))
-    packed.sort()
-    return packed & ((1 << shift) - 1)
+    places = np.arange(len(keys))
+    return places if (keys[1:] >= keys[:-1]).all() else sorted_by(keys, places)
 
 
 def number(keys: Ints) -> tuple[Ints, Ints]:

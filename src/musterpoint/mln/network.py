@@ -28,6 +28,7 @@ from musterpoint.mln.arrays import (
 )
 
 ABSENT = np.iinfo(np.int32).max
+_NARROW = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,11 +82,14 @@ class Network:
         """How many of each clause's literals are flagged."""
         return np.diff(starts_of(flags.view(np.int8))[self.starts])
 
+    def taken(self, state: Ints) -> Bools:
+        """Which slots are taken when each variable has its value in `state`."""
+        taken = np.zeros(self.offsets[-1], bool)
+        taken[self.offsets[:-1] + state] = True
+        return taken
+
     def violated(self, state: Ints) -> Bools:
-        """Which clauses are false when each variable takes its value in `state`."""
-        taken = np.zeros(self.offsets[-1], np.int8)
-        taken[self.offsets[:-1] + state] = 1
-        return self.count(taken[self.literals >> 1] == (self.literals & 1)) < 1
+        return self.count(self.taken(state)[self.literals >> 1] == (self.literals & 1)) < 1
 
     def cost(self, state: Ints) -> float:
         """The weight of false positive clauses and true negative ones, as Alchemy counts it."""
@@ -151,12 +155,26 @@ class Restriction(NamedTuple):
     broken: Bools
 
 
+class Relation(NamedTuple):
+    """A transitive relation on some objects, as square matrices, and its rules' weights.
+
+    An unknown atom has the slot of its true value, and `gains` that much by being true. The other
+    atoms have the slot -1, and are true if `known`.
+    """
+
+    slots: Ints
+    known: Bools
+    gains: Floats
+    transitivity: float
+    symmetry: float
+
+
 def tidy(rows: Ints, slot_variable: Ints) -> tuple[Bools, Ints, Ints]:
     """Bring clauses, one a row and padded with ABSENT, into the form that `Network` needs.
 
     Returns which rows are neither empty nor always true, and their lengths and literals.
     """
-    rows = np.sort(rows, axis=1)
+    rows = _sorted_rows(rows)
     present = rows != ABSENT
     present[:, 1:] &= rows[:, 1:] != rows[:, :-1]
     lengths = np.einsum("ij->i", present, dtype=np.int64)
@@ -174,6 +192,18 @@ def tidy(rows: Ints, slot_variable: Ints) -> tuple[Bools, Ints, Ints]:
         needed = (denies | (denials == 0)) & ~always[row]
         literals, lengths = literals[needed], np.bincount(row[needed], minlength=len(rows))
     return lengths > 0, lengths[lengths > 0], literals
+
+
+def _sorted_rows(rows: Ints) -> Ints:
+    if rows.shape[1] > _NARROW:
+        return np.sort(rows, axis=1)
+    # NumPy's sort pays a call a row, so narrow rows are bubble sorted all at once.
+    columns = list(rows.T)
+    for end in range(len(columns), 1, -1):
+        for at in range(end - 1):
+            pair = columns[at : at + 2]
+            columns[at : at + 2] = np.minimum(*pair), np.maximum(*pair)
+    return np.stack(columns, axis=1) if columns else rows
 
 
 def joined(networks: Sequence[Network]) -> Network:

@@ -37,14 +37,13 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
 def helper(function: _Function) -> _Function:
     """A function that only kernels call."""
-    return cast(_Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(_Function, numba.njit(function, no_cpython_wrapper=True, **_OPTIONS))
 
 
 def inlined(function: _Function) -> _Function:
     """A helper of the innermost loops, where passing a chain's many arrays costs more than it."""
-    return cast(
-        _Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
-    )
+    options = _OPTIONS | {"forceinline": True}
+    return cast(_Function, numba.njit(function, no_cpython_wrapper=True, **options))
 
 
 def kernel(function: _Function) -> _Function:

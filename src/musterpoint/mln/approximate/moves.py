@@ -9,7 +9,9 @@ import numpy as np
 
 from musterpoint.mln.approximate.kernel import helper, inlined, int64
 from musterpoint.mln.approximate.state import (
+    CERTAIN,
     MOST_IN_BLOCK,
+    TOTAL,
     Chain,
     Graph,
     assign,
@@ -23,20 +25,28 @@ from musterpoint.mln.arrays import Array
 
 # Single flips cross a clause of this weight too rarely.
 STRONG = 2.5
-_CERTAIN = 40.0
+# A cluster move's random bits, its salt, also choose among its variants.
+_FROM_LAST, _GREEDY, _HARD_ONLY = np.uint64(0b1), np.uint64(0b110), np.uint64(0b11000)
+# The rows of the trail in which the way there, and the way back, note old and new slots.
+_THERE, _BACK = 0, 2
+# Sizes are drawn as one of these over a uniform number. Any size is then tried now and then, at
+# a mean cost that is logarithmic in the largest.
+_LEAST_CLUSTER, _LEAST_BLOCK_TRIES = 4.0, 12.0
+_MOST_BLOCK_TRIES = 8192.0
+_LIGHT_LINK_SHARE = 0.2
 
 
 @helper
 def sweep(graph: Graph, chain: Chain, beta: float, sums: Array) -> None:
     """Redraw each variable given the rest, adding its conditional distribution to `sums`."""
-    chain.work[0] += 7 * len(sums)
+    chain.work[TOTAL] += 7 * len(sums)
     for variable in range(len(chain.taken)):
         first, end = int64(graph.offsets[variable]), int64(graph.offsets[variable + 1])
         old = new = int64(chain.taken[variable])
         if end - first == 2:
             other = 2 * first + 1 - old
             rise = beta * (chain.costs[other] - chain.costs[old])
-            if chain.bars[other] != chain.bars[old] or rise > _CERTAIN:
+            if chain.bars[other] != chain.bars[old] or rise > CERTAIN:
                 sums[old] += 1.0
                 continue
             chance = 1.0 / (1.0 + math.exp(rise))
@@ -64,6 +74,12 @@ def sweep(graph: Graph, chain: Chain, beta: float, sums: Array) -> None:
             put(graph, chain, new)
 
 
+@inlined
+def _lot(key: np.uint64) -> float:
+    """A fraction of 20 bits that looks random but depends on the key alone."""
+    return float(scramble(key) >> np.uint64(44)) * 2.0**-20
+
+
 @helper
 def _mender(graph: Graph, chain: Chain, clause: int, salt: np.uint64) -> int:
     """The slot that an unmoved variable should take to mend a clause, or -1.
@@ -80,10 +96,10 @@ def _mender(graph: Graph, chain: Chain, clause: int, salt: np.uint64) -> int:
         first, end = int64(graph.offsets[variable]), int64(graph.offsets[variable + 1])
         if graph.literals[at] & 1:
             first, end = named, named + 1
-        lot = float(scramble(salt + np.uint64(variable)) >> np.uint64(44)) * 2.0**-21
+        lot = _lot(salt + np.uint64(variable)) / 2
         for slot in range(first, end):
-            score = lot + float(scramble(salt - np.uint64(slot + 1)) >> np.uint64(44)) * 2.0**-41
-            if salt & np.uint64(6):
+            score = lot + _lot(salt - np.uint64(slot + 1)) * 2.0**-21
+            if salt & _GREEDY:
                 score += chain.bars[slot] - chain.bars[old]
             if slot != old and score < least:
                 best, least = slot, score
@@ -146,13 +162,12 @@ def cluster_move(graph: Graph, chain: Chain, variable: int, beta: float) -> None
     slot = first + below(chain, size - 1)
     slot += slot >= chain.taken[variable]
     salt = bits(chain)
-    strong = np.inf if salt & np.uint64(8) and salt & np.uint64(16) else STRONG
-    # A cluster of any size is tried now and then, at a mean cost logarithmic in that size.
-    most = int(min(4.0 / uniform(chain), 2.0**31))
-    there, back = int64(0), int64(2)
+    strong = np.inf if salt & _HARD_ONLY == _HARD_ONLY else STRONG
+    most = int(min(_LEAST_CLUSTER / uniform(chain), 2.0**31))
+    there, back = int64(_THERE), int64(_BACK)
     count, rise = _spread(graph, chain, slot, salt, strong, most, there)
-    from_last = salt & np.uint64(1)
-    origin = int64(chain.trail[0, count - 1 if from_last else 0])
+    from_last = salt & _FROM_LAST
+    origin = int64(chain.trail[there, count - 1 if from_last else 0])
     pivot = graph.owner[origin]
     odds = (
         math.exp(-beta * rise) * (size - 1) / (graph.offsets[pivot + 1] - graph.offsets[pivot] - 1)
@@ -160,10 +175,10 @@ def cluster_move(graph: Graph, chain: Chain, variable: int, beta: float) -> None
     if rise < np.inf and uniform(chain) < 1.0 - 1.0 / (1.0 + odds):
         returned, fall = _spread(graph, chain, origin, salt, strong, count, back)
         retraced = returned == count and fall < np.inf
-        if from_last and graph.owner[chain.trail[2, returned - 1]] != variable:
+        if from_last and graph.owner[chain.trail[back, returned - 1]] != variable:
             retraced = False
         for n in range(count):
-            retraced &= chain.taken[graph.owner[chain.trail[0, n]]] == chain.trail[0, n]
+            retraced &= chain.taken[graph.owner[chain.trail[there, n]]] == chain.trail[there, n]
         _replay(graph, chain, back, returned)
         if retraced:
             return
@@ -188,7 +203,7 @@ def _grow(graph: Graph, chain: Chain, variable: int, wanted: int) -> int:
             graph.literals[first + below(chain, graph.starts[clause + 1] - first)] >> 1
         ]
         if not chain.moved[other] and (
-            abs(chain.weights[clause]) >= STRONG or uniform(chain) < 0.2
+            abs(chain.weights[clause]) >= STRONG or uniform(chain) < _LIGHT_LINK_SHARE
         ):
             block[count], chain.moved[other] = other, True
             count += 1
@@ -202,17 +217,17 @@ def _shift(graph: Graph, chain: Chain, slot: int, change: int) -> float:
     """Place (-1) or lift (1) a value, leaving prices alone; return the weight that it violates."""
     variable = graph.owner[slot]
     weight = 0.0
-    chain.work[0] += 20
+    chain.work[TOTAL] += 20
     if change < 0:
         first, end = graph.pair_starts[slot], graph.pair_starts[slot + 1]
-        chain.work[0] += 2 * (end - first)
+        chain.work[TOTAL] += 2 * (end - first)
         for at in range(first, end):
             other = graph.pair_slots[at]
             weight += graph.pair_weights[at] * (chain.taken[graph.owner[other]] == other)
     chain.taken[variable] = slot if change < 0 else graph.offsets[-1]
     for other in range(graph.offsets[variable], graph.offsets[variable + 1]):
         literal = 2 * other + (other != slot)
-        chain.work[0] += 3 * (graph.use_starts[literal + 1] - graph.use_starts[literal])
+        chain.work[TOTAL] += 3 * (graph.use_starts[literal + 1] - graph.use_starts[literal])
         for at in range(graph.use_starts[literal], graph.use_starts[literal + 1]):
             clause = graph.uses[at]
             chain.trues[clause, 0] += change
@@ -227,7 +242,8 @@ def block_move(graph: Graph, chain: Chain, variable: int, beta: float) -> None:
 
     The search does not see the block's current values, so giving up on it is harmless.
     """
-    allowance = int(min(12.0 / uniform(chain), 8192.0))
+    allowance = int(min(_LEAST_BLOCK_TRIES / uniform(chain), _MOST_BLOCK_TRIES))
+    # Hard clauses prune the search, so some blocks are larger than a full one could afford.
     wanted = int(math.log2(allowance)) - 1 + max(below(chain, 12) - 6, 0)
     count = _grow(graph, chain, variable, min(wanted, MOST_IN_BLOCK))
     block, trying, drawn, energies = chain.trail[0], chain.trail[1], chain.trail[2], chain.energies
@@ -261,6 +277,8 @@ def block_move(graph: Graph, chain: Chain, variable: int, beta: float) -> None:
             trying[depth] += 1
     for n in range(count):
         _shift(graph, chain, int64(held[n]), place)
-    for n in range(count * (allowance >= 0)):
+    if allowance < 0:
+        return
+    for n in range(count):
         if drawn[n] != chain.taken[block[n]]:
             put(graph, chain, drawn[n])

@@ -1,14 +1,14 @@
 """Runs chains until their estimates are precise enough, and measures their error."""
 
+import math
 import time
 from typing import NamedTuple
 
 import numpy as np
 
 from musterpoint.common.progress import Progress
-from musterpoint.mln.approximate.chains import Chains, Sampler, counter_of
+from musterpoint.mln.approximate.chains import Chains, counter_of
 from musterpoint.mln.arrays import Bools, Floats, Ints
-from musterpoint.mln.network import Network
 from musterpoint.mln.settings import Settings
 
 _BATCHES = 4
@@ -27,16 +27,13 @@ class Sampled(NamedTuple):
 
 
 def sample(
-    network: Network,
-    sampler: Sampler,
+    chains: Chains,
     clauses: Ints,
     slots: Ints,
     settings: Settings,
     seconds: float,
     progress: Progress,
 ) -> Sampled:
-    chains = Chains(network, sampler, settings.chains, settings.seed)
-    chains.run(0)
     began = time.monotonic()
 
     def spent() -> float:
@@ -52,7 +49,7 @@ def sample(
 
     counter = counter_of(clauses, np.arange(len(clauses)), np.ones(len(clauses)))
     most = settings.max_steps or np.inf
-    length = max(-(-(settings.max_steps or settings.min_steps) // _BATCHES), 1)
+    length = max(math.ceil((settings.max_steps or settings.min_steps) / _BATCHES), 1)
     sums: list[Floats] = []
     sizes: list[int] = []
     share = 0.0
@@ -60,12 +57,8 @@ def sample(
         counts = np.zeros((settings.chains, 1, len(clauses)))
         wanted = int(min(length, most - sum(sizes)))
         for done in chains.steps(np.broadcast_to(1.0, wanted), counter, counts):
-            progress(
-                "Sampling",
-                min(
-                    max(share, spent(), chains.work / settings.work, (sum(sizes) + done) / most), 1
-                ),
-            )
+            furthest = max(share, spent(), chains.work / settings.work, (sum(sizes) + done) / most)
+            progress("Sampling", min(furthest, 1))
             if spent() >= 1:
                 break
         sums.append(np.hstack([counts[:, 0], chains.take_sums()[:, slots]]))

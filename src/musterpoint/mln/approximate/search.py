@@ -1,4 +1,4 @@
-"""Local search for the most probable state: annealing with the samplers' own moves."""
+"""Local search for the most probable state: annealing, then the best mix of the chains' states."""
 
 import time
 
@@ -6,26 +6,31 @@ import numpy as np
 
 from musterpoint.common import limits
 from musterpoint.common.progress import Progress
-from musterpoint.mln.approximate.chains import Chains, counter_of
+from musterpoint.mln.approximate.chains import Chains
 from musterpoint.mln.arrays import Floats, Ints
+from musterpoint.mln.exact.plan import Budget, ExactPlan
 from musterpoint.mln.network import Network
 from musterpoint.mln.settings import Settings
 
-_LEAST_STEPS, _MOST_STEPS, _WORK = 200, 2_000, 1e8
+# By default a chain gets about this much work, counted in literals; a variable counts as several.
+_WORK, _LITERALS_A_VARIABLE = 1e8, 20
+_LEAST_STEPS, _MOST_STEPS = 200, 2_000
+# A step that moves whole objects costs more, and does far more.
+_LEAST_OBJECT_STEPS = 60
 _FROZEN_BETA, _FROZEN_STEPS = 1e12, 10
+_MIXING_BUDGET = Budget(component=1 << 16, total=1 << 20, variable=64, retry=False)
 
 
-def search(network: Network, settings: Settings, seconds: float, progress: Progress) -> Ints:
-    """The best state found. It meets the hard clauses; each component is its chains' best."""
-    chains = Chains(network, "gibbs", settings.chains, settings.seed)
-    chains.run(0)
-    deadline = time.monotonic() + seconds
-    work = len(network.literals) + 20 * len(network.sizes)
-    steps = int(np.clip(_WORK / work, _LEAST_STEPS, _MOST_STEPS))
+def search(chains: Chains, settings: Settings, progress: Progress) -> Ints:
+    """The best state found, which meets the hard clauses."""
+    network = chains.network
+    deadline = time.monotonic() + settings.seconds
+    work = len(network.literals) + _LITERALS_A_VARIABLE * len(network.sizes)
+    least = _LEAST_OBJECT_STEPS if chains.moves_objects else _LEAST_STEPS
+    steps = int(np.clip(_WORK / work, least, _MOST_STEPS))
     if settings.search_visits:
         steps = min(settings.search_visits // len(network.sizes) + 1, limits.WARM_UP_STEPS)
-    soft = np.where(network.hard, 0, network.weights)
-    for done in chains.warm(_schedule(soft, steps)):
+    for done in chains.warm(_schedule(network.weights[~network.hard], steps)):
         progress("Searching", done / steps)
         if settings.target_cost > 0:
             for state in chains.states:
@@ -35,11 +40,8 @@ def search(network: Network, settings: Settings, seconds: float, progress: Progr
             break
     for _ in chains.steps(np.full(_FROZEN_STEPS, _FROZEN_BETA)):
         progress("Searching", 1.0)
-    costs = np.zeros((settings.chains, 1, network.component.max() + 1))
-    counter = counter_of(np.arange(len(soft)), network.clause_component, soft)
-    list(chains.steps(np.full(1, _FROZEN_BETA), counter, costs))
-    winner = costs[:, 0].argmin(axis=0)[network.component]
-    return np.take_along_axis(chains.states, winner[None], axis=0).reshape(-1)
+    progress("Mixing the chains' states", None)
+    return _mixed(network, chains.states)
 
 
 def _schedule(weights: Floats, steps: int) -> Floats:
@@ -47,3 +49,35 @@ def _schedule(weights: Floats, steps: int) -> Floats:
     sizes = np.abs(weights[weights != 0])
     light, heavy = np.quantile(sizes, [0.1, 0.9]) if len(sizes) else (1.0, 1.0)
     return np.geomspace(0.3 / heavy, 10 / max(light, 1e-6 * heavy), steps)
+
+
+def _mixed(network: Network, states: Ints) -> Ints:
+    """A state no worse than any of these. Each chain tends to be right in other regions.
+
+    With the variables on which they agree held fixed, the rest falls apart into islands, which
+    are mostly small enough to solve exactly. Two states leave smaller islands than many do.
+    """
+    allowed = np.any([network.taken(state) for state in states], axis=0)
+    narrowed = network.restrict(allowed).network
+    disputed = (states != states[0]).any(axis=0)
+    best = states[0].copy()
+    if not disputed.any():
+        return np.asarray(best)
+    islands, states = narrowed.part(disputed).network, states[:, disputed]
+    costs = [
+        np.bincount(
+            islands.clause_component,
+            np.where(islands.violated(state), islands.weights, 0),
+            len(state),
+        )
+        for state in states
+    ]
+    winners = np.argmin(costs, axis=0)[islands.component]
+    plan = ExactPlan(islands, _MIXING_BUDGET)
+    found = np.where(plan.solved, plan.states()[0][:, 0], states[winners, np.arange(len(winners))])
+    if len(states) > 2 and (large := ~plan.solved).any():
+        rest = islands.part(large).network
+        for other in states[:, large]:
+            found[large] = _mixed(rest, np.stack([found[large], other]))
+    best[disputed] = found
+    return np.asarray(best)

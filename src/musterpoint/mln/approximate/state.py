@@ -13,10 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 from musterpoint.mln.approximate.kernel import helper, inlined, int64
-from musterpoint.mln.arrays import Array, Bools, Floats, Ints, sort_order, starts_of
+from musterpoint.mln.arrays import Array, Bools, Floats, Ints, sort_order, sorted_by, starts_of
 from musterpoint.mln.network import Network
 
 MOST_IN_BLOCK = 24
+# A rise in cost past this is never accepted, to within rounding.
+CERTAIN = 40.0
+# The accounts of `Chain.work`: all of it, then the part of each kind of move but sweeps.
+TOTAL, JOINT, SLICED, OBJECTS = range(4)
 
 
 class Graph(NamedTuple):
@@ -43,7 +47,7 @@ class Chain(NamedTuple):
     costs: Array
     bars: Array
     seed: Array
-    # Roughly nanoseconds, but the same on every machine: in all, then by kind of move.
+    # Roughly nanoseconds, but the same on every machine.
     work: Array
     # Scratch space for moves of several variables.
     moved: Array
@@ -55,8 +59,10 @@ class Chain(NamedTuple):
 def graph_of(network: Network, weights: Floats, paired: Bools) -> Graph:
     """The `paired` clauses must be soft, and have two literals that deny a value."""
     slots = int(network.offsets[-1])
-    counted = np.flatnonzero(np.repeat(~paired, network.lengths))
-    literals = network.literals[counted]
+    literals, clauses = network.literals, network.literal_clause
+    if paired.any():
+        counted = np.repeat(~paired, network.lengths)
+        literals, clauses = literals[counted], clauses[counted]
     pairs = network.literals[network.starts[:-1][paired, None] + np.arange(2)] >> 1
     order = sort_order(pairs.reshape(-1))
     indices = (
@@ -65,7 +71,7 @@ def graph_of(network: Network, weights: Floats, paired: Bools) -> Graph:
         network.starts,
         network.literals,
         starts_of(np.bincount(literals, minlength=2 * slots)),
-        network.literal_clause[counted[sort_order(literals)]],
+        sorted_by(literals, clauses),
         np.flatnonzero(~paired),
         starts_of(np.bincount(pairs.reshape(-1), minlength=slots)),
         pairs.reshape(-1)[order ^ 1],
@@ -74,7 +80,8 @@ def graph_of(network: Network, weights: Floats, paired: Bools) -> Graph:
     return Graph._make([*(part.astype(np.uint32) for part in indices), weights[paired][order >> 1]])
 
 
-def chain_of(network: Network, state: Ints, weights: Floats, seed: int) -> Chain:
+def chain_of(network: Network, state: Ints, seed: int) -> Chain:
+    weights = network.weights
     variables, slots = len(network.sizes), int(network.offsets[-1])
     return Chain(
         (network.offsets[:-1] + state).astype(np.uint32),
@@ -152,7 +159,7 @@ def _hinge_true(graph: Graph, chain: Chain, clause: int, true: int, sign: int) -
 def price_pairs(graph: Graph, chain: Chain, slot: int, sign: float) -> None:
     """Take (1) or leave (-1) a slot, as far as its pairs are concerned."""
     first, end = graph.pair_starts[slot], graph.pair_starts[slot + 1]
-    chain.work[0] += end - first
+    chain.work[TOTAL] += end - first
     for at in range(first, end):
         chain.costs[graph.pair_slots[np.uint32(at)]] += sign * graph.pair_weights[np.uint32(at)]
 
@@ -170,7 +177,7 @@ def reprice(graph: Graph, chain: Chain) -> None:
         chain.costs[slot], chain.bars[slot] = 0.0, 0
     for slot in chain.taken:
         price_pairs(graph, chain, slot, 1.0)
-    chain.work[0] += 15 * len(graph.counted)
+    chain.work[TOTAL] += 15 * len(graph.counted)
     for clause in graph.counted:
         count = chain.trues[clause, 0]
         if count == 0:
@@ -203,11 +210,11 @@ def assign(graph: Graph, chain: Chain, slot: int, strong: float, listed: int) ->
     chain.taken[variable] = slot
     price_pairs(graph, chain, old, -1.0)
     price_pairs(graph, chain, slot, 1.0)
-    chain.work[0] += 60
+    chain.work[TOTAL] += 60
     # In this order, a clause never has two true literals on the variable.
     for turn in range(4):
         literal = (2 * old + 1, 2 * old, 2 * slot + 1, 2 * slot)[turn]
-        chain.work[0] += 8 * (graph.use_starts[literal + 1] - graph.use_starts[literal])
+        chain.work[TOTAL] += 8 * (graph.use_starts[literal + 1] - graph.use_starts[literal])
         for at in range(graph.use_starts[literal], graph.use_starts[literal + 1]):
             clause = graph.uses[at]
             others, mark = chain.trues[clause, 0], chain.trues[clause, 1]

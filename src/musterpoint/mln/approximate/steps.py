@@ -6,7 +6,10 @@ import numpy as np
 
 from musterpoint.mln.approximate.kernel import helper, inlined, int64, kernel
 from musterpoint.mln.approximate.moves import block_move, cluster_move, sweep
+from musterpoint.mln.approximate.objects import move_objects
+from musterpoint.mln.approximate.sketch import Relations
 from musterpoint.mln.approximate.state import (
+    TOTAL,
     Chain,
     Graph,
     below,
@@ -55,14 +58,14 @@ class Counter(NamedTuple):
 @helper
 def _stir(recipe: Recipe, chain: Chain, beta: float, sums: Array) -> None:
     graph = recipe.graph
-    before = chain.work[0]
+    before = chain.work[TOTAL]
     for _ in range(recipe.moves):
         variable = int64(recipe.sticky[below(chain, len(recipe.sticky))])
         if uniform(chain) < _BLOCK_SHARE:
             block_move(graph, chain, variable, beta)
         else:
             cluster_move(graph, chain, variable, beta)
-    chain.work[recipe.account] += chain.work[0] - before
+    chain.work[recipe.account] += chain.work[TOTAL] - before
     sweep(graph, chain, beta, sums)
 
 
@@ -95,11 +98,12 @@ def _count(graph: Graph, chain: Chain, counter: Counter, row: Array) -> None:
 def advance(
     recipe: Recipe,
     slicing: Slicing,
-    chain: Chain,
+    counter: Counter,
     done: int,
     betas: Array,
+    relations: Relations | None,
+    chain: Chain,
     sums: Array,
-    counter: Counter,
     counts: Array,
 ) -> None:
     """Take a step at each of `betas`, after `done` earlier ones with these weights.
@@ -116,5 +120,8 @@ def advance(
         # Rounding builds up in the running costs.
         if sliced or (done + step) % _STEPS_BETWEEN_REPRICING == 0:
             reprice(recipe.graph, chain)
+        # Numba leaves this branch out of the code for networks without relations.
+        if relations is not None:
+            move_objects(recipe.graph, chain, relations, beta)
         _stir(recipe, chain, beta, sums[0])
         _count(recipe.graph, chain, counter, counts[min(step, len(counts) - 1)])

@@ -42,7 +42,7 @@ class Elimination(NamedTuple):
     cells: Floats
 
 
-def eliminate(network: Network, budget: Floats) -> Elimination:
+def eliminate(network: Network, budget: Floats, retry: bool = True) -> Elimination:
     """Order each component's variables, giving up where its tables would pass its `budget`."""
     count, component = len(network.sizes), network.component
     edges = _pairs(network.starts, network.literal_variable, count)
@@ -52,7 +52,7 @@ def eliminate(network: Network, budget: Floats) -> Elimination:
     level, variable, neighbour, cells = _in_rounds(component, bits, left, right, budget)
 
     to_beat = cells - _LEVEL_CELLS * np.maximum(np.bincount(component) - _SLOW_FROM, 0)
-    costly = np.flatnonzero(hopeful & (to_beat > _RETRY_CELLS))
+    costly = np.flatnonzero(retry & hopeful & (to_beat > _RETRY_CELLS))
     edge_counts = np.bincount(component[left], minlength=len(budget))
     costly = costly[np.argsort(edge_counts[costly], kind="stable")]
     costly = costly[np.cumsum(edge_counts[costly]) <= _RETRY_EDGES]

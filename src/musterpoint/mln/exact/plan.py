@@ -11,8 +11,6 @@ from musterpoint.mln.exact.elimination import eliminate, too_dense
 from musterpoint.mln.exact.tree import Solution, Tree
 from musterpoint.mln.network import Network, Part
 
-# Sampling a variable takes longer than this many cells.
-_CELLS_A_VARIABLE = 4096
 _MOST_CELLS = 1 << 27
 _CELLS_AT_ONCE, _LAYOUT_CELLS_A_VARIABLE = 1 << 23, 16
 _LONG_CLAUSE, _SMALL_COMPONENT, _FAN = 10, 20, 3
@@ -20,15 +18,19 @@ _LONG_LITERALS_A_VARIABLE = 8
 
 
 class Budget(NamedTuple):
-    """Table cells for one component and for all. Each variable adds a small allowance."""
+    """Table cells for one component and for all. Each variable adds an allowance."""
 
     component: float = 1 << 25
     total: float = 1 << 27
+    # Sampling a variable takes longer than this many cells.
+    variable: float = 4096
+    # Whether costly components get a second, slower search for an order.
+    retry: bool = True
 
     def of(self, variables: Ints) -> Floats:
         """The most cells for components of these sizes."""
         most = max(self.component, _MOST_CELLS)
-        return np.asarray(np.minimum(self.component + _CELLS_A_VARIABLE * variables, most), float)
+        return np.asarray(np.minimum(self.component + self.variable * variables, most), float)
 
 
 # As much as fits in the default memory budget.
@@ -59,9 +61,9 @@ class ExactPlan:
         self._short = short = _shortened(outer.network, long[outer.clauses])
 
         counts = np.bincount(short.component)
-        level, variable, neighbour, cells = eliminate(short, budget.of(counts))
+        level, variable, neighbour, cells = eliminate(short, budget.of(counts), budget.retry)
         order = np.argsort(cells, kind="stable")
-        spent = np.cumsum(np.maximum(cells - _CELLS_A_VARIABLE * counts, 0)[order])
+        spent = np.cumsum(np.maximum(cells - budget.variable * counts, 0)[order])
         order = order[np.isfinite(spent) & (spent <= budget.total)]
         # Components are solved in batches, which bounds the memory that their tables take.
         batch_of, room = np.full(len(cells), -1), cells + _LAYOUT_CELLS_A_VARIABLE * counts

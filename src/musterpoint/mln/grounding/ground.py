@@ -1,8 +1,9 @@
 """Grounds clauses in a world, and merges equal ground clauses into a network."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -62,7 +63,11 @@ class Grounding:
 
     def slots(self, atom_ids: Ints) -> Ints:
         """Each atom's slot, or -1 if it is not in the network."""
-        return _slots(self.atoms, atom_ids)
+        return self._find_slots(atom_ids)
+
+    @cached_property
+    def _find_slots(self) -> Callable[[Ints], Ints]:
+        return _slot_finder(self.atoms)
 
     def weights(self, feature_weights: Floats) -> Floats:
         """The ground clauses' weights for other weights of the first-order clauses."""
@@ -71,10 +76,11 @@ class Grounding:
         return np.where(self.network.hard, np.inf, soft)
 
 
-def _slots(atoms: Ints, atom_ids: Ints) -> Ints:
+def _slot_finder(atoms: Ints) -> Callable[[Ints], Ints]:
     slots = np.flatnonzero(atoms >= 0)
     slots = slots[sort_order(atoms[slots])]
-    return np.append(slots, -1)[find(atoms[slots], atom_ids)]
+    ordered, slots = atoms[slots], np.append(slots, -1)
+    return lambda atom_ids: slots[find(ordered, atom_ids)]
 
 
 class _Piece(NamedTuple):
@@ -247,7 +253,7 @@ def _merge(
     sizes, atoms = _variables(world, distinct(np.concatenate(mentioned)))
     slot_variable = owners(sizes)
 
-    slot = _slots(atoms, found[found >= 0] >> 1)
+    slot = _slot_finder(atoms)(found[found >= 0] >> 1)
     variable, positive = slot_variable[slot], found[found >= 0] & 1
     # With two values, "is this one" is stored as "is not the other", so that equal clauses meet.
     other = 2 * starts_of(sizes)[variable] + 1 - slot

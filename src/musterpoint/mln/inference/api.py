@@ -2,13 +2,11 @@
 
 from collections.abc import Collection
 
-import numpy as np
-
 from musterpoint.common.errors import InputError
 from musterpoint.common.progress import Progress, silent
-from musterpoint.mln.inference import solve
 from musterpoint.mln.inference.problem import Queries, pose
 from musterpoint.mln.inference.results import BestState, Marginals
+from musterpoint.mln.inference.solve import MarginalSolver, StateSolver
 from musterpoint.mln.settings import Settings
 from musterpoint.mln.syntax.evidence import Evidence
 from musterpoint.mln.syntax.model import Model
@@ -33,16 +31,8 @@ def infer(
     """
     worlds = open_world, closed_world, query_evidence
     problem = pose(model, evidence, queries, *worlds, settings.memory, progress)
-    watched, slots = problem.watched, problem.slots
     with problem.explaining_conflicts():
-        found = solve.marginals(
-            problem.network, watched[watched >= 0], slots[slots >= 0], settings, progress
-        )
-    unsettled = np.append(watched, slots) >= 0
-    values, errors = problem.settled.astype(float), np.zeros(len(unsettled))
-    methods, disagree = np.full(len(unsettled), "exact", object), np.zeros(len(unsettled), bool)
-    values[unsettled], errors[unsettled], methods[unsettled], disagree[unsettled] = found[:4]
-    return Marginals(problem.names, tuple(found.runs), values, errors, methods, disagree)
+        return MarginalSolver(problem, settings, progress).solve()
 
 
 def most_probable(
@@ -61,11 +51,5 @@ def most_probable(
         raise InputError(f"{settings.method} gives probabilities, not a most probable state")
     worlds = open_world, closed_world, query_evidence
     problem = pose(model, evidence, queries, *worlds, settings.memory, progress)
-    network = problem.network
     with problem.explaining_conflicts():
-        state, optimal, runs = solve.best_state(network, settings, progress)
-    taken = np.zeros(network.offsets[-1] + 1, bool)
-    taken[network.offsets[:-1] + state] = True
-    violated = np.append(network.violated(state), False)
-    values = problem.settled | np.append(violated[problem.watched], taken[problem.slots])
-    return BestState(problem.names, tuple(runs), values, network.cost(state), optimal)
+        return StateSolver(problem, settings, progress).solve()
