@@ -10,7 +10,8 @@ import numpy as np
 from benchmarks.harness import Row, Run, Setting, ours, run
 from benchmarks.people import QUERIES, write_people
 from musterpoint import mln
-from musterpoint.mln.clauses.features import expand, features_of
+from musterpoint.mln.clauses.expansion import expand
+from musterpoint.mln.clauses.features import features_of
 
 # Seconds in which these runs of the corpus must have converged.
 TARGETS = {

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from musterpoint.common import limits
 from musterpoint.common.errors import LimitError
@@ -67,6 +68,13 @@ class Sequence:
         monkeypatch.setattr(likelihoods, "_QUICK_CELLS", 0)
         monkeypatch.setattr(likelihoods, "_AFFORDABLE_CELLS", 0)
         return self.staged.likelihood(self.rows, self.labels), exact
+
+
+@pytest.fixture(autouse=True, scope="module")
+def one_thread():
+    # On a busy machine, threads make these many small products far slower.
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture

@@ -10,7 +10,8 @@ import pytest
 
 from musterpoint import mln
 from musterpoint.cli.learnwts import FLAGS
-from musterpoint.mln.clauses.features import expand, features_of
+from musterpoint.mln.clauses.expansion import expand
+from musterpoint.mln.clauses.features import features_of
 
 CASES = Path(__file__).parent / "learning_cases"
 STORED = Path(__file__).parents[1] / "stored" / "v1" / "learnt.mln"

@@ -10,6 +10,8 @@ import pytest
 from musterpoint import mln
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, InputWarning, LimitError
+from musterpoint.mln.clauses.expansion import expand
+from musterpoint.mln.clauses.features import features_of
 from tests.mln.reference import Example
 
 HEAD = "t = {A, B}\nn = {1, ..., 3}\nP(t)\nQ(t)\nN(n)\nCol(t, n!)\n"
@@ -255,3 +257,37 @@ def test_mangled_files_give_an_answer_or_a_message(ask):
                 except InputError:
                     outcomes.add("refused")
     assert outcomes == {True, "refused"}
+
+
+SHAPES = [
+    "!P({t}) v !Q({t}) v P({t}) v Col(x, {n})",
+    "Col({t},{n}) ^ Col({t},{n}) ^ Col(B,+k) => *P({t})",
+    "P({t}) <=> Q( {t} ) ^ P({t})",
+    "EXIST y P(y) v P({t})",
+    "lessThan(k,{n}) ^ N(succ({n})) => N(k) v N(02)",
+    'x = "a,{n},b" v P(x)',
+    "P({t})\n  v Q({t})",
+]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_rules_of_one_shape_read_as_they_do_alone(shape):
+    draw = random.Random(0)
+    names = {"t": ["A", "B", "C", '"d/e."'], "n": ["1", "2", "10", "-3"]}
+    text = HEAD
+    for weight in range(40):
+        formula = re.sub(r"\{(.)\}", lambda match: draw.choice(names[match[1]]), shape)
+        text += f"// far\n\n// note {weight}\n //more\n  {weight} {formula}\n"
+    # A comment after each line keeps it from the short cut.
+    models = [mln.parse_model(own) for own in (text, re.sub(r"\)\n", ")/**/\n", text))]
+    assert not any(rule.constants for rule in models[1].rules)
+    quick, slow = (
+        (
+            model.constants,
+            [(rule.line, rule.place, rule.comment) for rule in model.rules],
+            features_of(expand(model), model.constants),
+        )
+        for model in models
+    )
+    assert quick[:2] == slow[:2]
+    assert (quick[2].clauses, quick[2].shares) == (slow[2].clauses, slow[2].shares)

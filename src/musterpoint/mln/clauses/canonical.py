@@ -39,7 +39,8 @@ def _outline(literal: Literal) -> tuple[str, bool, list[str]]:
 
 def _term_outline(term: Term) -> str:
     if isinstance(term, Call):
-        return f"{term.function}({','.join(map(_term_outline, term.args))})"
+        # The space puts every call before every constant.
+        return f" {term.function}({','.join(map(_term_outline, term.args))})"
     return term if isinstance(term, str) else ""
 
 

@@ -9,7 +9,16 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from musterpoint.common import limits
-from musterpoint.mln.syntax.formulas import Compound, Formula, Literal, Quantified, Term, Var
+from musterpoint.mln.syntax.formulas import (
+    Compound,
+    Formula,
+    Literal,
+    Quantified,
+    Term,
+    Var,
+    as_literal,
+    parts_of,
+)
 from musterpoint.mln.syntax.model import Rule
 
 Disjunction = tuple[Literal, ...]
@@ -40,15 +49,11 @@ def _either(sizes: Sequence[Size], times: float = 1) -> Size:
 
 def as_clause(formula: Formula) -> Disjunction | None:
     """A formula that is written as one clause, as in learnt files, needs no conversion."""
-    joined = isinstance(formula, Compound) and formula.connective == "v"
     literals = []
-    for part in formula.parts if isinstance(formula, Compound) and joined else (formula,):
-        if isinstance(part, Literal):
-            literals.append(part)
-        elif part[0] == "!" and isinstance(inner := part[1][0], Literal):
-            literals.append(inner.negated())
-        else:
+    for part in parts_of(formula, "v"):
+        if not (literal := as_literal(part)):
             return None
+        literals.append(literal)
     return tuple(dict.fromkeys(literals))
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from musterpoint.mln.arrays import FALSE, TRUE, UNKNOWN, Bools, Ints
-from musterpoint.mln.clauses.features import Clause
+from musterpoint.mln.clauses.features import GAP, Clause
 from musterpoint.mln.grounding import builtins
 from musterpoint.mln.grounding.joins import Columns, Condition, Join, Table
 from musterpoint.mln.grounding.world import World
@@ -72,49 +72,38 @@ class Template(NamedTuple):
 
 def templates_of(clauses: Sequence[Clause], chosen: Iterable[int], world: World) -> list[Template]:
     """Group the chosen clauses."""
-    alike: dict[Clause, list[tuple[int, list[str]]]] = {}
+    alike: dict[tuple[object, ...], list[int]] = {}
     for number in chosen:
-        clause = clauses[number]
-        constants: list[str] = []
-        outline = []
-        for literal in clause.literals:
-            if literal.predicate not in BUILTIN_PREDICATES:
-                constants += [arg for arg in literal.args if isinstance(arg, str)]
-                args = tuple(["" if isinstance(arg, str) else arg for arg in literal.args])
-                literal = Literal(literal.predicate, args, literal.positive)
-            outline.append(literal)
-        key = Clause(tuple(outline), clause.types, clause.hard)
-        alike.setdefault(key, []).append((number, constants))
-    return [_template(outline, members, world) for outline, members in alike.items()]
+        alike.setdefault(clauses[number][:3], []).append(number)
+    return [_template(clauses, members, world) for members in alike.values()]
 
 
-def _template(outline: Clause, members: list[tuple[int, list[str]]], world: World) -> Template:
-    types = outline.variables
-    blanks = zip(*(constants for _, constants in members), strict=True)
-    filled: dict[tuple[str, tuple[str, ...]], Var] = {}
-
-    def fill(kind: str) -> Term:
-        names: tuple[str, ...] = next(blanks)
+def _template(clauses: Sequence[Clause], members: list[int], world: World) -> Template:
+    first, predicates = clauses[members[0]], world.model.predicates
+    types = first.variables
+    kinds = [
+        predicates[literal.predicate].types[position]
+        for literal in first.outline
+        for position, arg in enumerate(literal.args)
+        if arg == GAP
+    ]
+    columns = zip(*(clauses[member].constants for member in members), strict=True)
+    varying: dict[tuple[str, tuple[str, ...]], Var] = {}
+    terms: list[Term] = []
+    for kind, names in zip(kinds, columns, strict=True):
         if len(set(names)) == 1:
-            return names[0]
-        name = filled.setdefault((kind, names), Var(f" constant {len(filled)}"))
-        types[name] = kind
-        return name
-
-    literals = []
-    for literal in outline.literals:
-        if "" in literal.args:
-            kinds = world.model.predicates[literal.predicate].types
-            args = [arg or fill(kind) for arg, kind in zip(literal.args, kinds, strict=True)]
-            literal = literal._replace(args=tuple(args))
-        literals.append(literal)
-    constants = {v: world.domains[kind].positions(names) for (kind, names), v in filled.items()}
-    flat = _without_functions(literals, types, world.model)
-    return Template(flat, types, np.array([n for n, _ in members]), constants, outline.hard)
+            terms.append(names[0])
+        else:
+            name = varying.setdefault((kind, names), Var(f" constant {len(varying)}"))
+            terms.append(name)
+            types[name] = kind
+    constants = {v: world.domains[kind].positions(names) for (kind, names), v in varying.items()}
+    flat = _without_functions(first.filled(terms), types, world.model)
+    return Template(flat, types, np.array(members), constants, first.hard)
 
 
 def _without_functions(
-    literals: list[Literal], types: dict[Var, str], model: Model
+    literals: Sequence[Literal], types: dict[Var, str], model: Model
 ) -> tuple[Literal, ...]:
     """Rewrite `Q(f(x))` as `Q(z) v !(z = f(x))`, adding `z` to `types`."""
     results: dict[tuple[Term, str], Var] = {}

@@ -50,7 +50,7 @@ def relations_in(grounding: Grounding, network: Network, part: Part) -> list[Rel
 
 def _ring_of(clause: Clause) -> str | None:
     """The predicate, if the clause says that it is symmetric or that it closes triangles."""
-    literals = [one for one in clause.literals if one.predicate not in BUILTIN_PREDICATES]
+    literals = [one for one in clause.outline if one.predicate not in BUILTIN_PREDICATES]
     ends = {frozenset(literal.args) for literal in literals}
     is_ring = (
         len(literals) == len(clause.types)

@@ -11,7 +11,8 @@ from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError, Place
 from musterpoint.common.progress import Progress, silent
 from musterpoint.mln.arrays import FALSE, TRUE, UNKNOWN, Bools, Ints, by_length, find, starts_of
-from musterpoint.mln.clauses.features import expand, features_of
+from musterpoint.mln.clauses.expansion import expand
+from musterpoint.mln.clauses.features import features_of
 from musterpoint.mln.grounding.ground import Grounding, ground
 from musterpoint.mln.grounding.joins import Table
 from musterpoint.mln.grounding.templates import atom_keys, matching

@@ -70,8 +70,8 @@ class MarginalSolver(_Solver):
         super().__init__(problem, settings, progress)
         self.clauses, self.slots = find(self.kept, problem.watched), problem.slots
         broken = np.append(self.broken, False)[problem.watched]
-        self.values = problem.settled + np.append(broken, np.zeros(len(self.slots)))
-        self.errors = np.zeros_like(self.values)
+        self.values = np.append(broken, np.zeros(len(self.slots))) + problem.settled.astype(float)
+        self.errors = np.zeros(len(self.values))
         self.methods = np.full(len(self.values), "exact", object)
         self.disagree = np.zeros(len(self.values), bool)
 

@@ -10,7 +10,8 @@ from musterpoint.common import limits
 from musterpoint.common.errors import LimitError
 from musterpoint.mln.clauses.canonical import canonical
 from musterpoint.mln.clauses.cnf import Converter, Disjunction
-from musterpoint.mln.clauses.features import Clause, Copy
+from musterpoint.mln.clauses.expansion import Copy
+from musterpoint.mln.clauses.features import Clause
 from musterpoint.mln.syntax.formulas import BUILTIN_PREDICATES, Call, Literal, Term
 
 
@@ -38,7 +39,7 @@ def disjoint_clauses(copy: Copy) -> Iterator[Clause]:
         shortest = min(left, key=len)
         pivot = shortest[0] if shortest else _unmentioned(literals, false)
         if pivot is None:
-            yield Clause(*canonical(false, converter.types))
+            yield Clause.of(*canonical(false, converter.types))
         else:
             cases += [((*false, one), _given_false(one, left)) for one in (pivot.negated(), pivot)]
 

@@ -10,7 +10,8 @@ import numpy as np
 from musterpoint.common.errors import InputError, Place, warn
 from musterpoint.mln.arrays import Floats
 from musterpoint.mln.clauses.cnf import Constants, Converter
-from musterpoint.mln.clauses.features import Clause, Copy, Features, expand, features_of
+from musterpoint.mln.clauses.expansion import Copy, expand
+from musterpoint.mln.clauses.features import Clause, Features, features_of
 from musterpoint.mln.learning.brackets import disjoint_clauses
 from musterpoint.mln.learning.sparse import Sparse
 from musterpoint.mln.syntax.formulas import (
@@ -195,7 +196,7 @@ def _has_existential(formula: Formula, affirmed: bool = True) -> bool:
 def _written(clause: Clause) -> str:
     """Alchemy reads a comparison only after predicates have given its variables their types."""
     literals = sorted(clause.literals, key=lambda one: one.predicate in BUILTIN_PREDICATES)
-    return clause._replace(literals=tuple(literals)).text
+    return Clause(tuple(literals), clause.types).text
 
 
 def _stands_alone(clause: Clause) -> bool:

@@ -16,12 +16,14 @@ from musterpoint.mln.syntax.model import Model
 from musterpoint.mln.syntax.tokens import (
     COMMENT,
     NAME,
+    PLAIN_CONSTANT,
     STRING,
     Cursor,
+    Position,
     unix_lines,
 )
 
-_CONSTANT = rf"[ \t]*+(?:[A-Z][\w'-]*+|{STRING}|0|-?[1-9][0-9]{{0,17}}+)[ \t]*+"
+_CONSTANT = rf"[ \t]*+(?:{PLAIN_CONSTANT})[ \t]*+"
 _PLAIN = rf"[ \t]*+(?:[!?]?{NAME}\({_CONSTANT}(?:,{_CONSTANT})*+\)[ \t]*+)?"
 # The commonest plain lines, which match three times faster.
 _TIGHT = r"!?[A-Za-z][A-Za-z0-9_]*+\([A-Z][A-Za-z0-9_]*+(?:,[A-Z][A-Za-z0-9_]*+)*+\)"
@@ -106,7 +108,7 @@ def _read_line(model: Model, text: str, source: str, line: int) -> list[str]:
     if text.strip().startswith("---"):
         message = "--- does not separate databases here; give each its own file"
         raise InputError(message, Place(source, line, 1))
-    cursor = Cursor(text, source, line)
+    cursor = Cursor(text, source, Position(line=line))
     entries = []
     while cursor.peek().kind != "end":
         token = cursor.peek()

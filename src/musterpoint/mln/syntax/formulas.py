@@ -1,7 +1,7 @@
 """Terms and formulas, and their text."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 # Built-ins under their long names, with their infix signs.
 COMPARISONS = {"lessThan": "<", "greaterThan": ">", "lessThanEq": "<=", "greaterThanEq": ">="}
@@ -24,6 +24,8 @@ class Call(NamedTuple):
 
 # A constant is its name.
 Term: TypeAlias = str | Var | Call
+# What to put in place of variables or blanks.
+Values: TypeAlias = Mapping[Any, Term]
 
 
 class Atom(NamedTuple):
@@ -44,7 +46,7 @@ class Literal(NamedTuple):
     def negated(self) -> "Literal":
         return Literal(self.predicate, self.args, not self.positive)
 
-    def substitute(self, values: Mapping[Var, Term]) -> "Literal":
+    def substitute(self, values: Values) -> "Literal":
         args = tuple([substitute(arg, values) for arg in self.args])
         return Literal(self.predicate, args, self.positive)
 
@@ -67,20 +69,52 @@ Formula: TypeAlias = Literal | Compound | Quantified
 TIGHTNESS = {"<=>": 1, "=>": 2, "v": 3, "^": 4, "!": 5, "*": 5}
 
 
-def substitute(term: Term, values: Mapping[Var, Term]) -> Term:
-    if isinstance(term, Var):
-        return values.get(term, term)
+def blank(position: int) -> str:
+    """A constant that stands in for another, which is filled in later."""
+    return f'"\0{position}"'
+
+
+def substitute(term: Term, values: Values) -> Term:
     if isinstance(term, Call):
         return Call(term.function, tuple(substitute(arg, values) for arg in term.args))
-    return term
+    return values.get(term, term)
 
 
-def variables_in(terms: tuple[Term, ...]) -> Iterator[Var]:
+def bind(formula: Formula, values: Values) -> Formula:
+    """Replace blanks and free variables. The parser has named quantified ones apart."""
+    if not values:
+        return formula
+    if isinstance(formula, Literal):
+        return formula.substitute(values)
+    if isinstance(formula, Compound):
+        return Compound(formula.connective, tuple([bind(part, values) for part in formula.parts]))
+    return formula._replace(body=bind(formula.body, values))
+
+
+def parts_of(formula: Formula, connective: str) -> tuple[Formula, ...]:
+    """The parts that this connective joins; any other formula is its own only part."""
+    joined = isinstance(formula, Compound) and formula.connective == connective
+    return formula.parts if isinstance(formula, Compound) and joined else (formula,)
+
+
+def as_literal(formula: Formula) -> Literal | None:
+    """The literal that an atom under any number of negations amounts to."""
+    if isinstance(formula, Compound) and formula.connective == "!":
+        inner = as_literal(formula.parts[0])
+        return inner.negated() if inner else None
+    return formula if isinstance(formula, Literal) else None
+
+
+def leaves_in(terms: tuple[Term, ...]) -> Iterator[str | Var]:
     for term in terms:
-        if isinstance(term, Var):
+        if isinstance(term, Call):
+            yield from leaves_in(term.args)
+        else:
             yield term
-        elif isinstance(term, Call):
-            yield from variables_in(term.args)
+
+
+def variables_in(terms: tuple[Term, ...]) -> list[Var]:
+    return [leaf for leaf in leaves_in(terms) if isinstance(leaf, Var)]
 
 
 def nodes_in(formula: Formula) -> Iterator[Formula]:

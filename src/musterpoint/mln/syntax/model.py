@@ -1,4 +1,4 @@
-"""A first-order model: declarations rules, and the files read."""
+"""A first-order model: declarations, rules, and the files read."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -7,13 +7,16 @@ from musterpoint.common.errors import InputError, Place, suggestion
 from musterpoint.mln.syntax.formulas import (
     BUILTIN_PREDICATES,
     RETURNS,
-    Compound,
     Formula,
     Literal,
     Var,
+    bind,
+    blank,
     formula_text,
     nodes_in,
 )
+
+_MOST_SHOWN = 200
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,10 @@ class Predicate:
 
     @property
     def text(self) -> str:
-        types = [name + "!" * mark for name, mark in zip(self.types, self.exclusive, strict=True)]
+        types = [
+            f"{name}!" if mark else name
+            for name, mark in zip(self.types, self.exclusive, strict=True)
+        ]
         if self.is_function:
             return f"{types[0]} {self.name.removeprefix(RETURNS)}({','.join(types[1:])})"
         return f"{self.name}({','.join(types)})" if types else self.name
@@ -39,9 +45,12 @@ class Predicate:
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """A formula with its weight, which is None if the rule is hard or has none yet."""
+    """A formula with its weight, which is None if the rule is hard or has none yet.
 
-    formula: Formula
+    Rules that differ only in their `constants` may share a `pattern`, which has blanks for them.
+    """
+
+    pattern: Formula
     types: Mapping[Var, str]
     place: Place
     weight: float | None = None
@@ -50,10 +59,19 @@ class Rule:
     bracketed: bool = False
     plus: tuple[Var, ...] = ()
     comment: str = ""
+    constants: tuple[str, ...] = ()
+
+    @property
+    def blanks(self) -> dict[str, str]:
+        return {blank(position): name for position, name in enumerate(self.constants)}
+
+    @property
+    def formula(self) -> Formula:
+        return bind(self.pattern, self.blanks)
 
     @property
     def predicates(self) -> frozenset[str]:
-        names = (node.predicate for node in nodes_in(self.formula) if isinstance(node, Literal))
+        names = (node.predicate for node in nodes_in(self.pattern) if isinstance(node, Literal))
         return frozenset(names) - BUILTIN_PREDICATES
 
     @property
@@ -67,23 +85,12 @@ class Rule:
     def line(self) -> str:
         """The rule as a line of a model file."""
         if self.weight is None:
-            return self.text + "." * self.hard
-        return f"{self.weight!r}{'.' * self.fixed} {self.text}"
+            return f"{self.text}." if self.hard else self.text
+        return f"{self.weight!r}. {self.text}" if self.fixed else f"{self.weight!r} {self.text}"
 
     def __str__(self) -> str:
         text = self.text
-        return f"{text if len(text) < 200 else text[:200] + '...'} ({self.place})"
-
-
-def bind(formula: Formula, values: Mapping[Var, str | Var]) -> Formula:
-    """Replace free variables. The parser has named quantified ones apart."""
-    if not values:
-        return formula
-    if isinstance(formula, Literal):
-        return formula.substitute(values)
-    if isinstance(formula, Compound):
-        return formula._replace(parts=tuple(bind(part, values) for part in formula.parts))
-    return formula._replace(body=bind(formula.body, values))
+        return f"{text if len(text) < _MOST_SHOWN else text[:_MOST_SHOWN] + '...'} ({self.place})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,12 +114,8 @@ class Model:
             raise InputError(f"no predicate {name} is declared{hint}", place)
         return self.predicates[name]
 
-    def declarations(self) -> str:
-        types = [f"{name} = {{{', '.join(of)}}}" for name, of in self.constants.items() if of]
-        return "".join(
-            f"{line}\n" for line in [*types, *(p.text for p in self.predicates.values())]
-        )
-
     def text(self) -> str:
         """The model as a `.mln` file."""
-        return self.declarations() + "".join(f"\n{rule.line}" for rule in self.rules) + "\n"
+        types = [f"{name} = {{{', '.join(of)}}}" for name, of in self.constants.items() if of]
+        predicates = [predicate.text for predicate in self.predicates.values()]
+        return "\n".join([*types, *predicates, "", *(rule.line for rule in self.rules), ""])

@@ -1,6 +1,5 @@
 """Reads `.mln` files statement by statement."""
 
-import math
 import os
 from pathlib import Path
 
@@ -10,7 +9,8 @@ from musterpoint.common.files import PathLike, read_text
 from musterpoint.mln.syntax.formulas import RETURNS
 from musterpoint.mln.syntax.model import Model, Predicate, Rule
 from musterpoint.mln.syntax.parser import QUANTIFIERS, RELATIONS, FormulaParser, stands_for
-from musterpoint.mln.syntax.tokens import Cursor, Token, unix_lines
+from musterpoint.mln.syntax.shapes import Shapes
+from musterpoint.mln.syntax.tokens import Cursor, Position, Token, unix_lines
 
 
 def read_model(*paths: PathLike) -> Model:
@@ -24,7 +24,7 @@ def read_model(*paths: PathLike) -> Model:
 def parse_model(text: str, source: str = "model") -> Model:
     """Read a model from text. Such a model cannot `#include` files."""
     reader = _Reader()
-    reader.read(Cursor(unix_lines(text), source))
+    reader.read(text, source)
     return reader.model()
 
 
@@ -35,7 +35,10 @@ class _Reader:
         self.rules: list[Rule] = []
         self.open_files: list[Path] = []
         self.files: list[str] = []
-        self.declared_in: dict[str, Cursor] = {}
+        self.declared_in: dict[str, int] = {}
+        # The number of the file being read, which may be read more than once.
+        self.reading = 0
+        self.shapes = Shapes(self.predicates, self.constants)
         self.in_ranges = 0
 
     def model(self) -> Model:
@@ -44,19 +47,33 @@ class _Reader:
         return Model(predicates, constants, tuple(self.rules), tuple(self.files))
 
     def read_file(self, path: str) -> None:
-        cursor = Cursor(unix_lines(read_text(path, limits.MODEL_BYTES)), path)
+        text = read_text(path, limits.MODEL_BYTES)
         self.files.append(path)
         self.open_files.append(Path(path).resolve())
-        self.read(cursor)
+        outer, self.reading = self.reading, len(self.files)
+        self.read(text, path)
+        self.reading = outer
         self.open_files.pop()
 
-    def read(self, cursor: Cursor) -> None:
-        cursor.skip_breaks()
-        while not cursor.finished:
-            self.statement(cursor)
-            if cursor.peek().kind != "end":
-                cursor.expected("the end of the line")
+    def read(self, text: str, source: str) -> None:
+        text, start = unix_lines(text), Position()
+        while start.offset < len(text):
+            if found := self.shapes.rule_at(text, source, start):
+                rule, start = found
+                self.add(rule)
+                continue
+            cursor = Cursor(text, source, start)
             cursor.skip_breaks()
+            if not cursor.finished:
+                self.statement(cursor)
+            if (last := cursor.peek()).kind != "end":
+                cursor.expected("the end of the line")
+            start = Position(last.end, last.line + 1)
+
+    def add(self, rule: Rule) -> None:
+        if len(self.rules) == limits.FORMULA_COPIES:
+            raise LimitError(f"a model has at most {limits.FORMULA_COPIES:,} formulas", rule.place)
+        self.rules.append(rule)
 
     def statement(self, cursor: Cursor) -> None:
         first, second, third = cursor.peek(), cursor.peek(1), cursor.peek(2)
@@ -97,7 +114,7 @@ class _Reader:
         if name not in self.predicates:
             return True
         if not words:
-            return self.declared_in[name] is not cursor
+            return self.declared_in[name] != self.reading
         return tuple(t.text for t in words if t.kind != "sign") == self.predicates[name].types
 
     def signature(self, cursor: Cursor) -> tuple[tuple[str, ...], tuple[bool, ...]]:
@@ -121,12 +138,14 @@ class _Reader:
             cursor.fail("a function needs a result, and cannot have ! marks", at)
         if self.predicates.setdefault(name, predicate) != predicate:
             cursor.fail(f"this is already declared as {self.predicates[name].text}", at)
-        self.declared_in[name] = cursor
+        self.declared_in[name] = self.reading
+        self.shapes = Shapes(self.predicates, self.constants)
         for kind in types:
             self.constants.setdefault(kind, {})
 
     def type_declaration(self, cursor: Cursor) -> None:
         members = self.constants.setdefault(cursor.take().text, {})
+        self.shapes = Shapes(self.predicates, self.constants)
         cursor.take()
         cursor.skip_breaks()
         cursor.expect("{")
@@ -177,17 +196,8 @@ class _Reader:
 
     def rule(self, cursor: Cursor) -> None:
         first = cursor.peek()
-        if first.text == "+" and cursor.peek(1).kind == "number":
-            cursor.take()
-        weight, fixed = None, False
-        if cursor.peek().kind == "number" and cursor.peek(1).text not in RELATIONS:
-            weight = float(cursor.take().text)
-            if not math.isfinite(weight) or abs(weight) > limits.WEIGHT:
-                message = f"weights stop at {limits.WEIGHT:g}; a final period makes a rule hard"
-                raise LimitError(message, cursor.place(first))
-            if cursor.peek().text == "," and cursor.peek(1).kind == "number":
-                cursor.fail("write the weight with a decimal point, not a comma")
-            fixed = cursor.accept(".")
+        weight = _weight(cursor)
+        fixed = weight is not None and cursor.accept(".")
         opening = cursor.at
         parser = FormulaParser(cursor, self.predicates, self.constants)
         formula = parser.read()
@@ -200,7 +210,7 @@ class _Reader:
             pass  # Alchemy writes two after a learnt hard existential.
         for kind, name in parser.constants:
             self.constants[kind][name] = None
-        self.rules.append(
+        self.add(
             Rule(
                 formula,
                 parser.types,
@@ -213,6 +223,21 @@ class _Reader:
                 cursor.comment_around(first.line),
             )
         )
+
+
+def _weight(cursor: Cursor) -> float | None:
+    first = cursor.peek()
+    if first.text == "+" and cursor.peek(1).kind == "number":
+        cursor.take()
+    if cursor.peek().kind != "number" or cursor.peek(1).text in RELATIONS:
+        return None
+    weight = float(cursor.take().text)
+    if abs(weight) > limits.WEIGHT:
+        message = f"weights stop at {limits.WEIGHT:g}; a final period makes a rule hard"
+        raise LimitError(message, cursor.place(first))
+    if cursor.peek().text == "," and cursor.peek(1).kind == "number":
+        cursor.fail("write the weight with a decimal point, not a comma")
+    return weight
 
 
 def _span(first: str, last: str, cursor: Cursor, token: Token) -> range:

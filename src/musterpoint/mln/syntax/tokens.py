@@ -1,6 +1,7 @@
 """The words of Alchemy's files, and a cursor over them."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple, NoReturn
 
 from musterpoint.common.errors import InputError, Place
@@ -8,6 +9,8 @@ from musterpoint.common.errors import InputError, Place
 NAME = r"(?:[^\W\d]|-(?=[^\W\d]|-))[\w'-]*+"
 NUMBER = r"-?(?:[0-9]++(?:\.[0-9]++)?|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
 STRING = r'"[^"\n]*+"'
+# A constant that is spelt as its name.
+PLAIN_CONSTANT = rf"[A-Z][\w'-]*+|{STRING}|0|-?[1-9][0-9]{{0,17}}+"
 COMMENT = r"//[^\n]*+|/\*(?s:.*?)\*/"
 
 _TOKEN = re.compile(
@@ -16,6 +19,7 @@ _TOKEN = re.compile(
     r"|(?P<sign>(?!/\*)(?:<=>|=>|<=|>=|!=|\.\.\.|\#include|[-+*/%!?^=<>(){}\[\],;.:]))"
     r"|(?P<bad>/\*|\w+|.))"
 )
+_MOST_DIGITS = 100
 _FAULTS = {'"': "this quote is not closed on its line", "/*": "this comment is never closed"}
 
 
@@ -24,6 +28,17 @@ class Token(NamedTuple):
     text: str
     line: int
     column: int
+    end: int
+
+
+class Position(NamedTuple):
+    """The start of a line in a text."""
+
+    offset: int = 0
+    line: int = 1
+
+
+_START = Position()
 
 
 def unix_lines(text: str) -> str:
@@ -36,45 +51,47 @@ def constant_name(word: str) -> str | None:
         return word
     if word[0].isalpha() or not re.fullmatch(NUMBER, word):
         return None
-    if len(word) > 100 or abs(float(word)) > 1e100:
+    if len(word) > _MOST_DIGITS or abs(float(word)) > 10.0**_MOST_DIGITS:
         return None
     return str(int(word) if word.lstrip("-").isdigit() else int(float(word)))
 
 
 class Cursor:
-    """Tokens read in order. Comments are set aside by the line on which they start."""
+    """Tokens, scanned as they are needed. Comments are set aside by their line."""
 
-    def __init__(self, text: str, source: str, line: int = 1) -> None:
+    def __init__(self, text: str, source: str, start: Position = _START) -> None:
         self.source = source
         self.tokens: list[Token] = []
-        self.comments: dict[int, str] = {}
-        self.code_lines: set[int] = set()
         self.at = 0
-        line_start = 0
-        for match in _TOKEN.finditer(text):
+        self._comments: dict[int, str] = {}
+        self._scanner = self._scan(text, start)
+
+    def _scan(self, text: str, start: Position) -> Iterator[Token]:
+        line_start, line = start
+        for match in _TOKEN.finditer(text, start.offset):
             kind = match.lastgroup or ""
-            word = match[kind]
-            token = Token(kind, word, line, match.start(kind) - line_start + 1)
+            word, (first, end) = match[kind], match.span(kind)
+            token = Token(kind, word, line, first - line_start + 1, end)
             if kind == "bad":
                 self.fail(_FAULTS.get(word, f"cannot read {word[:40]!r}"), token)
             if kind != "comment":
-                self.tokens.append(token)
-                if kind != "end":
-                    self.code_lines.add(line)
+                yield token
             elif word.startswith("//"):
-                self.comments[line] = word[2:].strip()
+                self._comments[line] = word[2:].strip()
             if "\n" in word:
                 line += word.count("\n")
-                line_start = match.start(kind) + word.rindex("\n") + 1
-        self.last = len(self.tokens) - 1
+                line_start = first + word.rindex("\n") + 1
 
     @property
     def finished(self) -> bool:
-        return self.at >= self.last
+        return not self.peek().text
 
     def peek(self, ahead: int = 0) -> Token:
-        at = self.at + ahead
-        return self.tokens[at if at < self.last else self.last]
+        """Past the text's end, this gives the empty token that stands there."""
+        at, tokens = self.at + ahead, self.tokens
+        while at >= len(tokens):
+            tokens.append(next(self._scanner, None) or tokens[-1])
+        return tokens[at]
 
     def take(self) -> Token:
         token = self.peek()
@@ -109,10 +126,10 @@ class Cursor:
 
     def comment_around(self, first_line: int) -> str:
         """The `//` comments directly above a statement just read, and beside it."""
-        while first_line - 1 in self.comments and first_line - 1 not in self.code_lines:
+        while first_line - 1 in self._comments:
             first_line -= 1
         lines = range(first_line, self.peek().line + 1)
-        return "\n".join(self.comments[line] for line in lines if line in self.comments)
+        return "\n".join(self._comments[line] for line in lines if line in self._comments)
 
     def place(self, token: Token | None = None) -> Place:
         token = token or self.peek()

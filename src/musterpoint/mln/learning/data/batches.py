@@ -121,7 +121,7 @@ class Batch:
             for name, kind in clause.variables.items()
             if kind in self._padded
         ]
-        return Clause(tuple(literals), (*clause.types, _DATABASE), clause.hard)
+        return Clause.of(literals, (*clause.types, _DATABASE), clause.hard)
 
 
 def batches_of(worlds: Sequence[World], parameters: Parameters) -> list[Batch]:
