@@ -15,6 +15,7 @@ from musterpoint.awareness.tables.writing import (
     add_worksheet,
     check_suffix,
     new_workbook,
+    set_up_pages,
     write_cell,
 )
 from musterpoint.awareness.vocabulary import L, Vocabulary, label, phase_name, phase_of
@@ -35,13 +36,16 @@ _GUIDE = [
     "Code one person in each row of the Observations worksheet.",
     "Write yes or no only for what you could see. Leave the rest blank, or choose not observed.",
     "Cues (blue) are what the person perceived and did. They are the evidence.",
-    "Outcomes (orange) are what the person understood, as a debriefing shows. They are optional "
-    "for assessing, needed for training, and never used as evidence.",
+    "Outcomes (orange) are what the person understood, as a talk afterwards shows.",
+    "Outcomes are optional for assessing, needed for training, and never used as evidence.",
     "A phase starts with each new alarm: T0 is phase 1, T1 is phase 2, and so on.",
-    "Delete the columns of threats and announcements that your drill did not have. A cue with no "
-    "column is no for everybody, while an empty column means that it may have happened unseen.",
+    "Delete the columns of threats and announcements that your drill did not have.",
+    "A cue with no column is no for everybody. An empty column may have happened unseen.",
     "Leave the last column, which names the site, as it is.",
 ]
+_WIDTH = 15
+# This many rows are ruled, so that the sheet can be printed and filled in by hand.
+_RULED_ROWS = 25
 _COLOURS = {"cue": "#DCEBF7", "query": "#FCE8D5", "other": "#EEEEEE"}
 
 
@@ -101,28 +105,30 @@ def _add_observations(book: Any, words: Vocabulary, atoms: list[Atom]) -> None:
     sheet = book.add_worksheet("Observations")
     first, last = len(_LEADING), len(_LEADING) + len(atoms) - 1
     # As text, so that a spreadsheet leaves a code such as 007 or 1-2 alone.
-    sheet.set_column(0, first - 1, 16, book.add_format({"num_format": "@"}))
-    sheet.set_column(first, last + 1, 23, book.add_format({"align": "center"}))
-    sheet.set_row(0, 64)
+    sheet.set_column(0, first - 1, _WIDTH, book.add_format({"num_format": "@"}))
+    sheet.set_column(first, last + 1, _WIDTH, book.add_format({"align": "center"}))
+    sheet.set_row(0, 92)
     sheet.freeze_panes(2, 1)
-    sheet.set_landscape()
-    sheet.repeat_rows(0, 1)
-    sheet.repeat_columns(0)
     sheet.hide_gridlines(0)
+    set_up_pages(sheet, _WIDTH * (last + 2), header_rows=2)
 
     def styles(**look: object) -> dict[str, Any]:
         look |= {"align": "center", "valign": "vcenter"}
         return {role: book.add_format(look | {"bg_color": fill}) for role, fill in _COLOURS.items()}
 
-    question, header = styles(text_wrap=True), styles(bold=True, bottom=1)
+    question, header = styles(text_wrap=True), styles(bold=True, bottom=1, shrink=True)
     for column, atom in enumerate(atoms, first):
-        text = f"{capital(words.says(atom, phase=True))}?"
-        write_cell(sheet, 0, column, text, question[words.role(atom)])
+        asked = f"{capital(words.says(atom, phase=True))}?"
+        write_cell(sheet, 0, column, asked, question[words.role(atom)])
     for column, name in enumerate(_LEADING):
         write_cell(sheet, 1, column, name, header["other"])
     for column, atom in enumerate(atoms, first):
         write_cell(sheet, 1, column, label(atom), header[words.role(atom)])
     write_cell(sheet, 1, last + 1, site_header(words.site), header["other"])
+    ruled = book.add_format({"num_format": "@", "bottom": 1})
+    for row in range(2, 2 + _RULED_ROWS):
+        sheet.set_row(row, 22)
+        sheet.write_blank(row, 0, None, ruled)
     choose = {
         "validate": "list",
         "source": _CHOICES,

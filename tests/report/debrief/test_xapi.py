@@ -10,6 +10,7 @@ import pytest
 from musterpoint.awareness.article import PARTICIPANTS
 from musterpoint.common.errors import InputError
 from musterpoint.drill import Log, load_scenario, write_log
+from musterpoint.drill.logs.events import RECORDS
 from musterpoint.report import XapiKey, review
 from musterpoint.report.xapi.export import statements
 
@@ -86,10 +87,16 @@ def test_statements_meet_the_specification_and_carry_no_mark(events, drills_of):
     assert batch[0]["result"]["duration"] == "PT131.00S"
 
 
+def test_drills_with_other_alarms_are_other_activities(events, drills_of):
+    fire = [event for event in events if event.subject != "PAPA"]
+    one, other = (statements(drills_of(rows), KEY) for rows in (events, fire))
+    assert {s["object"]["id"] for s in one}.isdisjoint(s["object"]["id"] for s in other)
+
+
 def test_ids_do_not_depend_on_the_file(events, tmp_path):
     batches = []
     for name, order in (("a.csv", events), ("b.jsonl", events[::-1])):
-        write_log(Log.of(order, deck=load_scenario().deck), tmp_path / name)
+        write_log(Log.of(order, deck=load_scenario().deck, records=RECORDS), tmp_path / name)
         batches.append(statements(review(tmp_path / name), KEY))
     assert batches[0] == batches[1]
 

@@ -72,12 +72,15 @@ def _checked(data: bytes, source: str) -> bytes:
             most = limits.WORKBOOK_BYTES / 2**20
             raise LimitError(f"unpacks to more than {most:,.0f} MiB; save it as CSV", source)
         parts = {name: archive.read(name) for name in archive.namelist()}
+    worksheets = [name for name in parts if "worksheets/" in name and name.endswith(".xml")]
+    if not worksheets:
+        # The reader would open ODS and XLSB too, but it loses their times of day.
+        raise InputError("this is not a readable XLSX workbook; save it as XLSX or CSV", source)
     mended = {}
-    for name, xml in parts.items():
-        if "worksheets/" in name and name.endswith(".xml"):
-            check_size(*_extent(xml), source, limits.WORKBOOK_CELLS)
-            if b' t="e"' in xml:
-                mended[name] = re.sub(rb'(<(?:\w+:)?c [^<>]*)t="e"', rb'\1t="str"', xml)
+    for name in worksheets:
+        check_size(*_extent(parts[name]), source, limits.WORKBOOK_CELLS)
+        if b' t="e"' in parts[name]:
+            mended[name] = re.sub(rb'(<(?:\w+:)?c [^<>]*)t="e"', rb'\1t="str"', parts[name])
     if not mended:
         return data
     packed = io.BytesIO()

@@ -17,8 +17,9 @@ from musterpoint.common.files import PathLike, replacing
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 # Widths of a worksheet's columns and of its printed page, in characters.
-_NARROWEST, _WIDEST, _PADDING, _PAGE_WIDTH = 9, 70, 4, 190
+_NARROWEST, _WIDEST, _PADDING, _PAGE_WIDTH = 9, 100, 4, 170
 _ROWS_MEASURED = 1000
+_RIGHT = {"align": "right", "indent": 1}
 
 
 def check_suffix(path: PathLike, suffixes: Sequence[str]) -> str:
@@ -90,9 +91,9 @@ def write_workbook(
 def add_worksheet(book: Any, name: str, frame: pl.DataFrame) -> None:
     """Add a frame under a frozen header. Each cell is written by type, so no text is run."""
     sheet = book.add_worksheet(name)
-    header = book.add_format({"bold": True, "bottom": 1, "bg_color": "#E8EEF4"})
-    fraction = book.add_format({"num_format": "0.000"})
-    wrapped = book.add_format({"text_wrap": True})
+    look = {"bold": True, "bottom": 1, "bg_color": "#E8EEF4"}
+    left, right = book.add_format(look), book.add_format(look | _RIGHT)
+    whole, fraction = book.add_format(_RIGHT), book.add_format(_RIGHT | {"num_format": "0.000"})
     frame = frame.with_columns(
         column.fill_nan(None) if column.dtype.is_float() else column.cast(pl.String)
         for column in frame.iter_columns()
@@ -103,21 +104,26 @@ def add_worksheet(book: Any, name: str, frame: pl.DataFrame) -> None:
         textual = column.dtype == pl.String
         texts = column.head(_ROWS_MEASURED).drop_nulls().to_list() if textual else []
         width = max(map(len, [column.name, *texts])) + _PADDING
-        style = fraction if column.dtype.is_float() else wrapped if width > _WIDEST else None
         widths.append(min(max(width, _NARROWEST), _WIDEST))
-        sheet.set_column(index, index, widths[-1], style)
-        write_cell(sheet, 0, index, column.name, header)
+        number = fraction if column.dtype.is_float() else whole
+        sheet.set_column(index, index, widths[-1], None if textual else number)
+        write_cell(sheet, 0, index, column.name, left if textual else right)
         writers.append(write_cell if textual else type(sheet).write_number)
     sheet.freeze_panes(1, 1)
-    sheet.set_landscape()
-    sheet.repeat_rows(0)
-    sheet.fit_to_pages(math.ceil(sum(widths) / _PAGE_WIDTH), 0)
-    if sum(widths) > _PAGE_WIDTH:
-        sheet.repeat_columns(0)
+    set_up_pages(sheet, sum(widths))
     for number, row in enumerate(frame.iter_rows(), 1):
         for index, value in enumerate(row):
             if value is not None:
                 writers[index](sheet, number, index, value)
+
+
+def set_up_pages(sheet: Any, width: int, header_rows: int = 1) -> None:
+    """Print a worksheet `width` characters wide with its header and first column on each page."""
+    sheet.set_landscape()
+    sheet.set_margins(left=0.4, right=0.4)
+    sheet.repeat_rows(0, header_rows - 1)
+    sheet.repeat_columns(0)
+    sheet.fit_to_pages(math.ceil(width / _PAGE_WIDTH), 0)
 
 
 def write_cell(sheet: Any, row: int, column: int, text: str, style: Any = None) -> None:

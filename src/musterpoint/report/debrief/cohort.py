@@ -4,13 +4,14 @@ from collections import Counter, defaultdict
 from statistics import fmean, median
 from typing import NamedTuple
 
+from musterpoint.awareness.site import Site
 from musterpoint.awareness.vocabulary import BST, FPA, HFO, L, phase_name
 from musterpoint.mln import Atom
 from musterpoint.report.debrief.findings import Drill, Estimate, Flag, Person
 from musterpoint.report.debrief.flags import urgency
 
 # With more phases, the grid would be too wide to read.
-_PHASES_WITH_ALARMS = 4
+_PHASES_WITH_ALARMS = 3
 _CUES = {"alarm": (L, BST), "announcement": (HFO, FPA)}
 
 
@@ -19,6 +20,7 @@ class Column(NamedTuple):
 
     phase: int
     wording: str
+    subject: str  # what was really so, in a few words
     emergency: bool  # and not the alarm
     cells: list[Estimate | None]
 
@@ -56,7 +58,7 @@ class Cohort:
             self.groups.setdefault(person.flags[0], []).append(row)
         estimates = [one.understanding for one in self.people if one.understanding is not None]
         self.understanding = fmean(estimates) if estimates else None
-        self.columns = _columns(self.people)
+        self.columns = _columns(self.people, drill.vocabulary.site)
         self.missed = _missed(drill)
         escalations = [reading for person in self.people if (reading := person.escalation)]
         self.escalated = len(escalations) if drill.timed else 0
@@ -64,7 +66,7 @@ class Cohort:
         self.median_delay = median(self.delays) if self.delays else None
 
 
-def _columns(people: list[Person]) -> list[Column]:
+def _columns(people: list[Person], site: Site) -> list[Column]:
     phases, columns = max(len(person.phases) for person in people), []
     for phase in range(phases):
         readings = [one.phases[phase] if phase < len(one.phases) else None for one in people]
@@ -74,7 +76,9 @@ def _columns(people: list[Person]) -> list[Column]:
             if wordings := {cell.wording for cell in cells if cell}:
                 general = "understood the emergency" if emergency else "recognised the alarm"
                 wording = wordings.pop() if len(wordings) == 1 else general
-                columns.append(Column(phase, wording, emergency, cells))
+                real = {one.emergency for one in readings if one and one.emergency}
+                subject = site.wording(real.pop()) if len(real) == 1 else "various"
+                columns.append(Column(phase, wording, subject, emergency, cells))
     return columns
 
 

@@ -12,28 +12,49 @@ from musterpoint.drill.deck import Point
 from musterpoint.report.debrief.findings import Person, Reading
 from musterpoint.report.deck_plan import DeckPlan, points
 
+_MOST_PHASES_TOGETHER, _PHASES_A_STRETCH = 3, 2
 _TICK_SECONDS = (5, 10, 15, 30, 60, 120, 300, 600, 1800)
 _MOST_TICKS, _END_MARGIN, _AFTER_LAST_ALARM = 8, 0.06, 30.0
 # In the units of the deck plan.
 _LANE, _ARROW, _ARROW_EVERY, _MARKER = 4.0, 5.0, 70.0, 21.0
 
 
-class Timeline:
-    """Positions in percent, from the first alarm or threat until the person's last event."""
+def stretches(person: Person) -> Iterator[Person]:
+    """The person's drill, cut into parts that are short enough to draw."""
+    if len(person.phases) <= _MOST_PHASES_TOGETHER:
+        yield person
+        return
+    times = [visit.time for visit in person.route]
+    for first in range(0, len(person.phases), _PHASES_A_STRETCH):
+        phases = person.phases[first : first + _PHASES_A_STRETCH]
+        start, end = phases[0].start or 0.0, phases[-1].end or 0.0
+        # The route starts from wherever they were at the time.
+        walked = person.route[max(bisect_right(times, start) - 1, 0) : bisect_right(times, end)]
+        route = tuple(visit._replace(time=max(visit.time, start)) for visit in walked)
+        part = person._replace(phases=phases, route=route)
+        mustered = person.mustered_at is not None and start <= person.mustered_at <= end
+        yield part if mustered else part._replace(station=None, mustered_at=None)
 
-    def __init__(self, person: Person) -> None:
+
+class Timeline:
+    """Positions in percent, from the first alarm or threat until the person's last event.
+
+    `ticks` are seconds from `origin`.
+    """
+
+    def __init__(self, person: Person, origin: float) -> None:
         moments = [person.alarmed_at, person.mustered_at]
         moments.append((person.phases[-1].sounded or 0.0) + _AFTER_LAST_ALARM)
         for signal in (signal for reading in person.phases for signal in reading.signals):
             moments += signal.offered_at, signal.noticed_at, signal.acted_at
         times = [time for time in moments if time is not None]
-        self.start = min(times)
-        self.span = (max(times) - self.start) * (1 + _END_MARGIN)
+        self.start, last = min(times), max(times)
+        self.span = (last - self.start) * (1 + _END_MARGIN)
         fewest_seconds = self.span / _MOST_TICKS
         hours = math.ceil(fewest_seconds / 3600)
         step = next((step for step in _TICK_SECONDS if step >= fewest_seconds), hours * 3600)
-        # In seconds from the first alarm.
-        self.ticks = range(0, int(max(times) - person.alarmed_at) + 1, step)
+        first = math.ceil((self.start - origin) / step) * step
+        self.ticks = range(first, int(last - origin) + 1, step)
 
     def __call__(self, time: float) -> float:
         return round(min(max((time - self.start) / self.span, 0), 1) * 100, 1)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 import numpy as np
+from numpy.typing import NDArray
 
 from musterpoint.awareness.sheets.sheet import Sheet, truth
 from musterpoint.awareness.vocabulary import HES, HITR, R, label, phase_of
@@ -20,24 +21,22 @@ _NO_EFFECT = 0.005
 
 
 class Estimates:
-    """`cues` and `queries` are those of the phase, and give each atom's column here.
-
-    `columns` are the same cues' columns in the sheet, and `cells` their values.
-    """
+    """`cues` and `queries` are the phase's, each with its column. `cells` are the cues' values."""
 
     def __init__(self, sheet: Sheet, own: Viewpoint, expert: Viewpoint, phase: int) -> None:
         self.phase, self.words, self._own = phase, own.model.vocabulary, own
-        self.columns = [n for n, cue in enumerate(sheet.cues) if phase_of(cue) in (phase, None)]
-        self.cues = {sheet.cues[column]: n for n, column in enumerate(self.columns)}
-        self.cells = sheet.values[:, self.columns]
+        columns = [n for n, cue in enumerate(sheet.cues) if phase_of(cue) in (phase, None)]
+        self.cues = {sheet.cues[column]: n for n, column in enumerate(columns)}
+        self.cells = sheet.values[:, columns]
         queries = [q for q in own.model.queries if q.predicate in (R, HES) and phase_of(q) == phase]
         self.queries = {query: column for column, query in enumerate(queries)}
         self._values, self._experts = own.beliefs(queries), expert.beliefs(queries)
         self._observed = sheet.labels(queries)
         self._names = [(label(query), self.words.says(query)) for query in queries]
         self._states = [list(map(truth, row)) for row in self.cells.tolist()]
-        self._without = self._with_each(self.cells != FALSE, FALSE)
-        self._low, self._high = self._ranges()
+        self._without, with_blank = self._with_each_cue()
+        # A blank with no effect as things stand may still be half of a response.
+        self._low, self._high = self._ranges(with_blank >= self._without - _NO_EFFECT)
         self._had_they: dict[Response, Beliefs] = {}
         self._alone: dict[Response, Beliefs] = {}
         self._phrases: dict[Response, str] = {}
@@ -114,29 +113,27 @@ class Estimates:
     def _varied(self, who: Rows, cells: Cells) -> Beliefs:
         return self._own.varied(who, list(self.cues), cells, list(self.queries))
 
-    def _with_each(self, marked: np.ndarray, value: int) -> Beliefs:
-        """[person, cue, query]: the beliefs with each marked cue in turn set to `value`."""
-        who, which = np.nonzero(marked)
+    def _with_each_cue(self) -> tuple[Beliefs, Beliefs]:
+        """[person, cue, query]: the beliefs with each cue false, and with each blank one true."""
+        tried = np.stack([self.cells != FALSE, self.cells == UNOBSERVED])
+        way, who, which = np.nonzero(tried)
         cells = self.cells[who]
-        cells[np.arange(len(who)), which] = value
-        beliefs = np.repeat(self._values[:, None], len(self.cues), axis=1)
-        beliefs[who, which] = self._varied(who, cells)
-        return beliefs
+        cells[np.arange(len(who)), which] = np.array([FALSE, TRUE])[way]
+        beliefs = np.empty((*tried.shape, len(self.queries)))
+        beliefs[:] = self._values[:, None]
+        beliefs[way, who, which] = self._varied(who, cells)
+        return beliefs[0], beliefs[1]
 
-    def _ranges(self) -> tuple[Beliefs, Beliefs]:
+    def _ranges(self, helps: NDArray[np.bool_]) -> tuple[Beliefs, Beliefs]:
         """Each belief with the phase's blanks all set against it, and all set for it."""
-        blank = self.cells == UNOBSERVED
-        # A blank with no effect as things stand may still be half of a response.
-        helps = self._with_each(blank, TRUE) >= self._without - _NO_EFFECT
-        people = np.flatnonzero(blank.any(axis=1))
-        low, high = self._values.copy(), self._values.copy()
-        for column in range(len(self.queries)):
-            for fill in (helps[people, :, column], ~helps[people, :, column]):
-                cells = np.where(blank[people], np.where(fill, TRUE, FALSE), self.cells[people])
-                beliefs = self._varied(people, cells.astype(np.int8))[:, column]
-                low[people, column] = np.minimum(low[people, column], beliefs)
-                high[people, column] = np.maximum(high[people, column], beliefs)
-        return low, high
+        fills = np.where(np.stack([~helps, helps]), TRUE, FALSE).transpose(0, 3, 1, 2)
+        cells = np.where(self.cells == UNOBSERVED, fills, self.cells).astype(np.int8)
+        ways, queries, people, cues = cells.shape
+        who = np.tile(np.arange(people), ways * queries)
+        beliefs = self._varied(who, cells.reshape(len(who), cues))
+        # Each filling was made for one query.
+        bounds = beliefs.reshape(ways, queries, people, queries).diagonal(axis1=1, axis2=3)
+        return np.minimum(self._values, bounds.min(0)), np.maximum(self._values, bounds.max(0))
 
     def _given(self, response: Response) -> Beliefs:
         """Everybody's beliefs, had they made this response."""

@@ -10,7 +10,7 @@ import numpy as np
 from musterpoint.awareness.assessment import Assessment, assess
 from musterpoint.awareness.profile import ProfileLike, load_profile
 from musterpoint.awareness.sheets import Sheet
-from musterpoint.awareness.vocabulary import HES, label
+from musterpoint.awareness.vocabulary import HES, Vocabulary, label
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError, printable
 from musterpoint.common.files import PathLike
@@ -24,8 +24,10 @@ from musterpoint.report.debrief.findings import Drill, FlagKind, Person, Reading
 from musterpoint.report.debrief.flags import flags
 from musterpoint.report.debrief.histories import Histories, Viewpoints
 from musterpoint.report.debrief.readings import Reader
-from musterpoint.report.debrief.records import records
+from musterpoint.report.debrief.records import Record, records
 from musterpoint.report.debrief.viewpoints import Viewpoint
+
+_PEOPLE_AT_ONCE = 256
 
 
 def review(
@@ -40,19 +42,24 @@ def review(
 
     While a drill is `ongoing`, nobody is flagged for where they have yet to go.
     """
-    found, expert = _as_input(source, profile), load_profile(expert)
+    profile, expert = load_profile(profile), load_profile(expert)
+    found = _as_input(source, profile)
     sheet, coding = found.sheet, found.coding
     if not len(sheet):
         raise InputError("there is nobody to debrief", sheet.source)
     if len(sheet) * sheet.phases > limits.DEBRIEF_READINGS:
         most = f"people times phases may come to {limits.DEBRIEF_READINGS:,} in a debrief"
         raise LimitError(f"{most}; `assess` takes more", sheet.source)
-    progress("Assessing", None)
-    assessment = assess(sheet, profile)
-    if not any(query.predicate == HES for query in assessment.queries):
+    words = Vocabulary(sheet.site, profile)
+    if not any(query.predicate == HES for query in words.atoms("query", 1)):
         raise InputError(f"a debrief needs rules that conclude {HES}, the emergency understood")
 
-    readings = _readings(found, assessment, expert, progress)
+    everyone, readings = records(found), []
+    for first in range(0, len(sheet), _PEOPLE_AT_ONCE):
+        progress("Weighing cues", first / len(sheet))
+        some = slice(first, first + _PEOPLE_AT_ONCE)
+        assessment = assess(sheet.take(np.arange(len(sheet))[some]), profile)
+        readings += _readings(assessment, everyone[some], expert, timed=coding is not None)
     people = list(_logged(coding, readings, ongoing) if coding else _observed(sheet, readings))
     # A folder tells one events.csv from another, but a full path is nobody else's business.
     path = PurePath(printable(sheet.source))
@@ -65,8 +72,8 @@ def review(
             title=log.title if log else "",
             source=name if len(rounds) == 1 else f"{name}, round {number}",
             people=tuple(people[row] for row in rows),
-            vocabulary=assessment.model.vocabulary,
-            profile=assessment.model.profile.name,
+            vocabulary=words,
+            profile=profile.name,
             expert=expert.name,
             deck=log.deck if log else None,
             timed=log is not None,
@@ -87,10 +94,10 @@ def _as_input(source: PathLike | Input | Coding | Sheet, profile: ProfileLike) -
 
 
 def _readings(
-    found: Input, assessment: Assessment, expert: ProfileLike, progress: Progress
+    assessment: Assessment, everyone: list[Record], expert: ProfileLike, timed: bool
 ) -> list[list[Reading]]:
     """Each person's reading of each phase that they reached."""
-    sheet, everyone = found.sheet, records(found)
+    sheet = assessment.sheet
     views = Viewpoints(
         Viewpoint.of(assessment),
         Viewpoint.of_true_cues(assessment),
@@ -98,9 +105,8 @@ def _readings(
     )
     readings: list[list[Reading]] = [[] for _ in everyone]
     for phase in range(sheet.phases):
-        progress("Weighing cues", phase / sheet.phases)
         estimates = Estimates(sheet, views.own, views.expert, phase)
-        reader = Reader(estimates, Histories(estimates, everyone, views) if found.coding else None)
+        reader = Reader(estimates, Histories(estimates, everyone, views) if timed else None)
         for row, record in enumerate(everyone):
             if phase < len(record.truths):
                 readings[row].append(reader.read(row, record))

@@ -8,14 +8,12 @@ from numpy.typing import NDArray
 from musterpoint.awareness.assessment import Assessment
 from musterpoint.awareness.model import AwarenessModel
 from musterpoint.awareness.profile import ProfileLike
-from musterpoint.awareness.vocabulary import Vocabulary
+from musterpoint.awareness.vocabulary import Vocabulary, phase_of
 from musterpoint.mln import TRUE, Atom
 
 Cells = NDArray[np.int8]
 Beliefs = NDArray[np.float64]
 Rows = NDArray[np.intp]
-
-_BATCH_CELLS = 4_000_000
 
 
 class Viewpoint:
@@ -65,24 +63,28 @@ class Viewpoint:
     def varied(
         self, who: Rows, cues: Sequence[Atom], cells: Cells, queries: Sequence[Atom]
     ) -> Beliefs:
-        """[variant, query]: variant n is the person `who[n]` with `cues` set to `cells[n]`."""
+        """[variant, query]: variant n is the person `who[n]` with `cues` set to `cells[n]`.
+
+        The cues and queries are those of one phase.
+        """
         given, columns = _shared(cues, self._cues)
         asked, outputs = _shared(queries, self._queries)
         beliefs, cells = self.beliefs(queries)[who], cells[:, given]
-        changed = np.flatnonzero((cells != self._cells[:, columns][who]).any(axis=1))
-        step = max(1, _BATCH_CELLS // (len(self._cues) + len(self._queries)))
-        for first in range(0, len(changed), step):
-            batch = changed[first : first + step]
-            rows = self._cells[who[batch]]
-            rows[:, columns] = cells[batch]
-            kept = self.model.evaluator.possible(rows)
-            batch, rows = batch[kept], rows[kept]
-            reached = None if self._reached is None else self._reached[who[batch]]
-            beliefs[batch[:, None], asked] = self.model.estimate(rows, reached)[0][:, outputs]
+        wanted = (cells != self._cells[:, columns][who]).any(axis=1)
+        if self._reached is not None and queries:
+            wanted &= self._reached[who] > (phase_of(queries[0]) or 0)
+        if wanted.any():
+            where = np.ix_(wanted, asked)
+            found = self.model.varied(
+                self._cells, self._reached, who[wanted], columns, cells[wanted], outputs
+            )
+            # A change that the hard rules forbid is no option, so it counts as having no effect.
+            beliefs[where] = np.where(np.isnan(found), beliefs[where], found)
         return beliefs
 
 
-def _shared(atoms: Sequence[Atom], columns: Mapping[Atom, int]) -> tuple[list[int], list[int]]:
+def _shared(atoms: Sequence[Atom], columns: Mapping[Atom, int]) -> tuple[Rows, Rows]:
     """The positions of those of `atoms` that have a column, and their columns."""
     positions = [position for position, atom in enumerate(atoms) if atom in columns]
-    return positions, [columns[atoms[position]] for position in positions]
+    found = [columns[atoms[position]] for position in positions]
+    return np.array(positions, np.intp), np.array(found, np.intp)

@@ -36,6 +36,11 @@ def people(count: int) -> str:
     return f"{count:,} {'person' if count == 1 else 'people'}"
 
 
+def numbered(thing: str, first: int, last: int) -> str:
+    """As in "phase 3" and "phases 3 to 4", from positions that count from 0."""
+    return f"{thing} {first + 1}" if first == last else f"{thing}s {first + 1} to {last + 1}"
+
+
 def delay(reading: Reading) -> str:
     """The time that they took to understand, or why there is none."""
     if reading.seconds is not None:

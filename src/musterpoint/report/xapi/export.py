@@ -88,18 +88,9 @@ class _Writer:
         self, drill: Drill, key: XapiKey, home: str, stamp: Mapping[str, str], occasion: str
     ) -> None:
         self.drill, self.key, self.home, self.stamp = drill, key, home, stamp
-        site = drill.vocabulary.site.name
-        path = "/".join(quote(part, safe="") for part in (site, drill.title or "drill"))
-        self.activity = {
-            "objectType": "Activity",
-            "id": f"{home}/xapi/drills/{path}",
-            "definition": {
-                "name": {"en": drill.title or f"Emergency drill on the {site} site"},
-                "type": "http://adlnet.gov/expapi/activities/simulation",
-            },
-        }
+        self.site = drill.vocabulary.site.name
         self.context = {
-            "registration": key.uuid("registration", [path, occasion]),
+            "registration": key.uuid("registration", [self.site, drill.title, occasion]),
             "extensions": self._extensions(
                 estimator={"name": "Musterpoint", "version": __version__, "profile": drill.profile},
                 simulated=drill.simulated,
@@ -109,6 +100,7 @@ class _Writer:
     def about(self, identity: str, person: Person) -> Iterator[Json]:
         account = {"homePage": self.home, "name": self.key.account(identity)}
         common = {"actor": {"objectType": "Agent", "account": account}, "verb": _VERB, **self.stamp}
+        activity = self._activity(person)
         result: Json = {
             "extensions": self._extensions(
                 estimated_understanding=_rounded(person.understanding),
@@ -118,12 +110,12 @@ class _Writer:
         }
         if person.muster_seconds is not None:
             result["duration"] = f"PT{person.muster_seconds:.2f}S"
-        yield common | {"object": self.activity, "result": result, "context": self.context}
+        yield common | {"object": activity, "result": result, "context": self.context}
 
-        parent = {"objectType": "Activity", "id": self.activity["id"]}
+        parent = {"objectType": "Activity", "id": activity["id"]}
         context = self.context | {"contextActivities": {"parent": [parent]}}
         for one in person.phases:
-            activity = {
+            phase = {
                 "objectType": "Activity",
                 "id": f"{parent['id']}/phases/{one.phase + 1}",
                 "definition": {"name": {"en": f"Phase {one.phase + 1}"}},
@@ -136,8 +128,25 @@ class _Writer:
                 seconds_to_understand=one.seconds,
                 flags=[flag.kind for flag in person.flags if flag.phase == one.phase],
             )
-            result = {"extensions": extensions}
-            yield common | {"object": activity, "result": result, "context": context}
+            yield common | {
+                "object": phase,
+                "result": {"extensions": extensions},
+                "context": context,
+            }
+
+    def _activity(self, person: Person) -> Json:
+        """One id may never serve two activities, and drills with other alarms are others."""
+        title = self.drill.title
+        alarms = "-".join(one.alarm or "none" for one in person.phases)
+        parts = (self.site, f"{title or 'drill'}-{alarms}")
+        path = "/".join(quote(part.lower(), safe="") for part in parts)
+        # A title's language is undetermined.
+        name = {"und": title} if title else {"en": f"Emergency drill on the {self.site} site"}
+        return {
+            "objectType": "Activity",
+            "id": f"{self.home}/xapi/drills/{path}",
+            "definition": {"name": name, "type": "http://adlnet.gov/expapi/activities/simulation"},
+        }
 
     def _extensions(self, **values: object) -> Json:
         return {
