@@ -180,6 +180,23 @@ def test_a_crew_behaves_as_its_members_would_alone(site, monkeypatch):
     ]
 
 
+def test_agents_added_together_keep_their_order_and_own_profiles():
+    names, profiles = list("abcd"), ["novice", alert("expert"), "novice", None]
+    together, singly = Crew(), Crew()
+    together.add(names, profiles)
+    for name, profile in zip(names, profiles, strict=True):
+        singly.add(name, profile)
+    assert together.to_data() == singly.to_data()
+
+
+def test_every_new_phase_is_a_change_even_to_one_who_misses_them_all():
+    crew = Crew()
+    crew.add(["Ann"], alert(alarm={"notice": (0, 0)}))
+    crew.step(0, [GPA])
+    for phase, alarm in enumerate([PAPA, GPA, PAPA], 1):
+        assert [state.phase for state in crew.states(crew.step(phase, [alarm]))] == [phase]
+
+
 def test_behaviour_does_not_depend_on_the_size_of_steps():
     coarse, fine = drilled("novice", 200), Crew(seed=1)
     fine.add(coarse.names, "novice")
@@ -243,6 +260,7 @@ def test_the_record_outlasts_the_all_clear_and_keeps_the_latest_phases():
         (lambda c: c.set_condition(stress=1, busy=[0, float("nan")]), "busy runs from 0 to 1"),
         (lambda c: c.add(["Cy", "Ann"]), "already an agent"),
         (lambda c: c.add(["Cy", ""]), "name is text"),
+        (lambda c: c.add(["Cy", "Di", "Ed"], ["novice", "expert"]), "one profile or 3"),
     ],
 )
 def test_a_bad_call_changes_nothing(call, message):

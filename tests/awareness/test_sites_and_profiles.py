@@ -71,6 +71,7 @@ def test_every_built_in_profile_works_on_any_site(site, profile):
         ("[alarms.bell]", "[alarms.deck]", "already used"),
         ("[alarms.bell]", "[alarms.t1]", "kept for phases"),
         ("[alarms.bell]", '[alarms."big bell"]', "a name is a letter"),
+        ("[stations", "".join(f"[emergencies.E{n}]\n" for n in range(16)) + "[stations", "to 16"),
         ("[stations.deck]", "", "stations: a site needs at least one"),
         ('station = "deck"', 'excludes = ["flood"]', "not known here"),
     ],

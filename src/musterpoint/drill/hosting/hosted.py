@@ -156,9 +156,9 @@ class HostedDrill:
         drill = cls(crew.site, deck=deck, title=title, records=records, log=log)
         drill.crew, drill.time = crew, time
         drill._cast.add(crew.names, trainees)
-        drill._recorder.follow([*trainees, *(event.participant for event in events)])
+        drill._recorder.follow(trainees)
         try:
-            drill._journal.append(events)
+            drill._recorder.write(events)
         except InputError:
             drill._journal.close()
             raise

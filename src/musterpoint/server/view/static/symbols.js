@@ -15,6 +15,12 @@ const COLOURS = ["#c8500a", "#1463a5", "#0b7a5a", "#8a4a9e", "#4d5a66"];
 /** The kinds of belief on a site: nothing, an unknown emergency, then each emergency. */
 export function kindsOf(site) {
   const ink = "#17232f";
+  const taken = new Set();
+  const letter = name => {
+    const free = [...name, ..."ABCDEFGHIJKLMNOPQRSTUVWXYZ"].find(c => c !== "_" && !taken.has(c));
+    taken.add(free);
+    return free;
+  };
   return [
     { label: "No emergency sensed", path: CIRCLE, fill: "#fff", edge: "#566573", glyph: "", ink },
     { label: "Cannot tell which", path: "M0-9 9 0 0 9-9 0Z", fill: "#f4c542", edge: "#7a5c00", glyph: "?", ink },
@@ -24,7 +30,7 @@ export function kindsOf(site) {
       path: SHAPES[n % SHAPES.length],
       fill: COLOURS[(n + Math.floor(n / SHAPES.length)) % COLOURS.length],
       edge: "#fff",
-      glyph: name[0],
+      glyph: letter(name),
       ink: "#fff",
     })),
   ];
