@@ -3,11 +3,9 @@
 import numpy as np
 import pytest
 
-from musterpoint.awareness import AwarenessModel, Sheet, assess, influences
-from musterpoint.common import limits
-from musterpoint.common.errors import LimitError
+from musterpoint.awareness import AwarenessModel, Sheet, Validation, assess, train
+from musterpoint.awareness.atoms import phase_of
 from musterpoint.mln import FALSE, TRUE, UNOBSERVED
-from musterpoint.mln.batch import evaluator
 
 
 @pytest.fixture(scope="module")
@@ -24,14 +22,32 @@ def test_a_sampled_result_does_not_depend_on_who_else_is_there(sheet):
     np.testing.assert_allclose(alone, together.probabilities, rtol=0, atol=1e-12)
 
 
-def test_single_precision_changes_nothing_that_shows(sheet, monkeypatch):
-    quick = assess(sheet).probabilities
-    monkeypatch.setattr(evaluator, "_MODEST_WEIGHT", 0)
-    np.testing.assert_allclose(quick, assess(sheet).probabilities, rtol=0, atol=1e-5)
+def test_varied_cues_give_what_a_fresh_estimate_would():
+    model, random = AwarenessModel(phases=4), np.random.default_rng(0)
+    rows = random.choice([FALSE, TRUE, UNOBSERVED], (9, len(model.cues)), p=[0.45, 0.45, 0.1])
+    rows, reached = rows.astype(np.int8), np.arange(9) % 3 + 2
+    columns, queries = (
+        np.flatnonzero([phase_of(atom) == 1 for atom in atoms])
+        for atoms in (model.cues, model.queries)
+    )
+    who = random.integers(9, size=40)
+    changed = rows[who]
+    changed[:, columns] = cells = random.integers(2, size=(40, len(columns)), dtype=np.int8)
+    expected = model.estimate(changed, reached[who])[0][:, queries]
+    found = model.varied(rows, reached, who, columns, cells, queries)
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12)
 
 
-def test_too_many_to_explain_are_refused_but_one_never_is(sheet, monkeypatch):
-    monkeypatch.setattr(limits, "SAMPLED_INFLUENCE_CELLS", 1)
-    with pytest.raises(LimitError, match="7 people have so many blank cues"):
-        influences(assess(sheet))
-    assert influences(assess(sheet.take([0]))).explanation(0).participant == "A"
+def test_a_long_sheet_with_a_third_blank_gives_back_its_weights():
+    model, random = AwarenessModel(phases=10), np.random.default_rng(0)
+    cues = (random.random((150, len(model.cues))) < model.rates).astype(np.int8)
+    outcomes = model.evaluator.sample(cues, random)
+    cues[random.random(cues.shape) < 1 / 3] = UNOBSERVED
+    columns = dict(zip(model.cues + model.queries, [*cues.T, *outcomes.T], strict=True))
+    sheet = Sheet.of([f"P{n}" for n in range(150)], columns, model.vocabulary)
+    training = train(sheet, model.to_profile(model.weights / 4), validation=Validation("none"), deviation=10)
+    assert training.converged
+    for verdict, weight in zip(training.verdicts, model.weights, strict=True):
+        estimate = verdict.estimate
+        assert abs(estimate.value - weight) < 1.5 * (estimate.high - estimate.value)
+    assert training.verdict("8").estimate.high - training.verdict("8").estimate.low < 1.2

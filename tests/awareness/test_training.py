@@ -23,7 +23,7 @@ from musterpoint.awareness.training.intervals import auc_interval, mean_interval
 from musterpoint.awareness.training.metrics import auc
 from musterpoint.common.errors import InputError, InputWarning, LimitError
 from musterpoint.mln import UNOBSERVED
-from musterpoint.mln.learning import term
+from musterpoint.mln.learning.rows import likelihood
 
 NONE, ONCE = Validation("none"), Validation(repeats=1)
 CUES = read_sheet(PARTICIPANTS).cues
@@ -229,15 +229,6 @@ def test_refusals():
         Validation(repeats=10**9).held_out(17)
 
 
-def test_blanks_that_would_bias_the_weights_are_refused():
-    model, rng = AwarenessModel(phases=20), np.random.default_rng(0)
-    rows = (rng.random((4, len(model.cues))) < model.rates).astype(np.int8)
-    columns = dict(zip(model.queries, model.evaluator.sample(rows, rng).T, strict=True))
-    columns |= {cue: [UNOBSERVED] * 4 for cue in model.cues}
-    with pytest.raises(LimitError, match="without bias"):
-        train(Sheet.of(list("ABCD"), columns, model.vocabulary))
-
-
 def test_auc_counts_pairs_within_folds():
     rng = np.random.default_rng(0)
     p, happened, fold = rng.integers(0, 6, 80) / 5, rng.random(80) < 0.4, rng.integers(0, 3, 80)
@@ -279,7 +270,7 @@ def test_a_fold_is_what_training_without_its_people_would_give(monkeypatch):
 def test_thinning_the_blanks_keeps_the_weights_and_nearly_all_else(monkeypatch):
     sheet = blanked(simulated(150), 0.6)
     thinned = train(sheet, validation=Validation("split"))
-    monkeypatch.setattr(term, "_WORTH_THINNING", np.inf)
+    monkeypatch.setattr(likelihood, "_QUICK_CELLS", np.inf)
     whole = train(sheet, validation=Validation("split"))
     assert thinned.verdicts != whole.verdicts
     for rough, exact in zip(thinned.verdicts, whole.verdicts, strict=True):

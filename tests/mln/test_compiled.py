@@ -1,6 +1,7 @@
 """The compiled batch interface against enumeration of every world."""
 
 import itertools
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError
 from musterpoint.mln import UNKNOWN, UNOBSERVED, Atom, Prior, compile_model, parse_model
 from musterpoint.mln.batch import completions, pieces
-from musterpoint.mln.learning import moments
+from musterpoint.mln.learning.rows import moments
 
 INPUTS, OUTPUTS = 5, 4
 
@@ -58,6 +59,9 @@ class Example:
             total += share * chances / chances.sum()
         return total
 
+    def objective(self, *examples):
+        return self.compiled.likelihood(*examples).close(self.weights)
+
     def rows(self, count, codes=4):
         return self.random.integers(codes, size=(count, INPUTS)).astype(np.int8)
 
@@ -95,7 +99,7 @@ def test_samples_and_counts_follow_the_distribution(seed, solver):
 
 def test_many_unobserved_inputs_are_sampled_with_an_error(monkeypatch):
     names = [f"C{n}" for n in range(16)]
-    model = parse_model("Cue(t)\nOut\n0.3 Cue(x) => Out\n-2 Out")
+    model = parse_model(f"t = {{{','.join(names)}}}\nCue(t)\nOut\n0.3 Cue(+x) => Out\n-2 Out")
     compiled = compile_model(
         model, inputs=[Atom("Cue", (n,)) for n in names], outputs=[Atom("Out")]
     )
@@ -104,10 +108,28 @@ def test_many_unobserved_inputs_are_sampled_with_an_error(monkeypatch):
     assert compiled.bind().marginals(rows[:1]).value[0] == pytest.approx(
         sampled.value[0], abs=1e-12
     )
-    monkeypatch.setattr(completions, "_MOST_SPELT_OUT_IF_TINY", 16)
+    monkeypatch.setattr(completions, "_MOST_SPELT_OUT_IF_TINY", 1 << 16)
     exact = compiled.bind().marginals(rows)
     assert 0 < sampled.error[0, 0] < 0.005 and sampled.error[1, 0] == 0
     np.testing.assert_allclose(sampled.value, exact.value, atol=0.005)
+
+
+def test_inputs_that_act_alike_are_counted_exactly_however_many():
+    names = [Atom(name, (f"C{n}",)) for name in ("Cue", "Sign") for n in range(40)]
+    model = parse_model("Cue(t)\nSign(t)\nOut\n0.3 Cue(x) => Out\n-0.2 Sign(x) => Out\n-2 Out")
+    random = np.random.default_rng(0)
+    rates, rows = random.random(80), random.choice([0, 1, UNOBSERVED], (20, 80))
+    found = (
+        compile_model(model, inputs=names, outputs=[Atom("Out")]).bind(rates=rates).marginals(rows)
+    )
+    counts = np.arange(41)
+    given = 1 / (1 + np.exp(2 - 0.3 * counts[:, None] + 0.2 * counts))
+    for chances, value in zip(np.where(rows > 1, rates, rows), found.value, strict=True):
+        cues, signs = (
+            reduce(np.convolve, [[1 - p, p] for p in own]) for own in np.split(chances, 2)
+        )
+        assert value == pytest.approx(cues @ given @ signs, abs=1e-12)
+    assert not found.error.any()
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -123,11 +145,11 @@ def test_likelihood_and_its_derivatives(seed, solver):
         )
         for row, y in zip(rows, labels, strict=True)
     ]
-    likelihood = example.compiled.likelihood(rows, labels)
+    likelihood = example.objective(rows, labels)
     np.testing.assert_allclose(likelihood.log_likelihoods(example.weights), expected, atol=1e-9)
 
     rows[example.random.random(rows.shape) < 0.3] = UNOBSERVED
-    likelihood = example.compiled.likelihood(rows, labels, example.rates)
+    likelihood = example.objective(rows, labels, example.rates)
     counts = example.random.integers(3, size=20)
     slope = likelihood.slope(example.weights, counts)
     for n, step in enumerate(1e-5 * np.eye(8)):
@@ -156,8 +178,8 @@ def test_a_refit_reaches_the_same_optimum_as_a_fit(seed, solver):
     example = Example(seed)
     rows = example.rows(300, codes=2)
     labels = example.compiled.bind().sample(rows, example.random)
-    likelihood = example.compiled.likelihood(rows, labels)
-    whole = likelihood.fit(Prior(np.zeros(8), np.full(8, 2.0)))
+    likelihood = example.objective(rows, labels)
+    whole = likelihood.fit(Prior(np.zeros(8), np.full(8, 2.0)), np.zeros(8))
     prior, counts = Prior(np.zeros(8), np.array([0] + [2.0] * 7)), np.arange(300) % 3
     refit = likelihood.refit(prior, whole, counts=counts)
     assert refit.converged and refit.weights[0] == 0
@@ -165,14 +187,10 @@ def test_a_refit_reaches_the_same_optimum_as_a_fit(seed, solver):
     np.testing.assert_allclose(gradient[1:], 0, atol=1e-3)
 
 
-def test_sampled_rows_report_their_noise_and_large_jobs_are_refused(monkeypatch):
+def test_large_jobs_are_refused(monkeypatch):
     example = Example(1)
     rows = np.array([[UNOBSERVED] * INPUTS, [0] * INPUTS], np.int8)
     labels = example.compiled.bind().sample(rows, example.random)
-    assert not example.compiled.likelihood(rows, labels).sampling_noise(example.weights).any()
-    monkeypatch.setattr(completions, "_MOST_SPELT_OUT_IF_TINY", 0)
-    noise = example.compiled.likelihood(rows, labels).sampling_noise(np.zeros(8))
-    assert noise == pytest.approx([1 / 512, 0], rel=0.5)
     monkeypatch.setattr(limits, "LIKELIHOOD_BYTES", 1000)
     with pytest.raises(LimitError, match="unobserved inputs"):
         example.compiled.likelihood(rows, labels)
@@ -212,9 +230,9 @@ def test_unlisted_sums_give_the_same_slope(seed, monkeypatch):
     rows = example.rows(40)
     labels = example.compiled.bind().sample(rows, example.random).astype(np.int8)
     labels[example.random.random(labels.shape) < 0.3] = UNOBSERVED
-    listed = example.compiled.likelihood(rows, labels).slope(example.weights)
+    listed = example.objective(rows, labels).slope(example.weights)
     monkeypatch.setattr(moments, "_FEW_CELLS", 0)
-    solved = example.compiled.likelihood(rows, labels).slope(example.weights)
+    solved = example.objective(rows, labels).slope(example.weights)
     np.testing.assert_allclose(solved.gradient, listed.gradient, atol=1e-9)
     np.testing.assert_allclose(solved.curvature(), listed.curvature(), atol=1e-9)
 
@@ -224,8 +242,8 @@ def test_reweighting_to_other_rates_matches_starting_afresh(seed):
     example = Example(seed)
     rows = example.rows(40)
     labels = example.compiled.bind().sample(rows, example.random)
-    moved = example.compiled.likelihood(rows, labels).at_rates(example.rates)
-    fresh = example.compiled.likelihood(rows, labels, example.rates)
+    moved = example.objective(rows, labels).at_rates(example.rates)
+    fresh = example.objective(rows, labels, example.rates)
     gradients = (one.slope(example.weights).gradient for one in (moved, fresh))
     np.testing.assert_allclose(*gradients, atol=1e-9)
 

@@ -1,10 +1,10 @@
 """The rules, a site and a profile, compiled for one person. The only door to the engine."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,9 +18,7 @@ from musterpoint.awareness.vocabulary import Vocabulary
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError, suggestion, warn
 from musterpoint.mln import Atom, Compiled, Evidence, compile_model
-
-if TYPE_CHECKING:
-    from musterpoint.mln import Evaluator
+from musterpoint.mln.batch.evaluator import Changes, Evaluator
 
 _PERSON = "Person"
 
@@ -37,6 +35,14 @@ class Weight(NamedTuple):
 
     def __str__(self) -> str:
         return label(Atom(self.rule, self.constants))
+
+
+class _Short(NamedTuple):
+    """A model of fewer phases, and where its cues and queries stand in the whole one."""
+
+    evaluator: Evaluator
+    cues: NDArray[np.intp]
+    queries: NDArray[np.intp]
 
 
 class AwarenessModel:
@@ -94,10 +100,11 @@ class AwarenessModel:
             ],
             dtype=np.float64,
         )
+        self._shorter: dict[int, _Short] = {}
         self._warn_of_unused_keys()
 
     @cached_property
-    def evaluator(self) -> "Evaluator":
+    def evaluator(self) -> Evaluator:
         return self.compiled.bind(self.weights, self.rates)
 
     def beliefs(self, rows: NDArray[np.int8]) -> NDArray[np.float64]:
@@ -109,14 +116,54 @@ class AwarenessModel:
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """`beliefs` and their errors. Phases past those that a row `reached` do not sway it."""
         value, error = self.evaluator.marginals(rows)
-        for phases in () if reached is None else np.unique(reached[reached < self.phases]).tolist():
-            own = [n for n, cue in enumerate(self.cues) if (phase_of(cue) or 0) < phases]
-            short = AwarenessModel(self.site, self.profile, phases, [self.cues[n] for n in own])
-            who = np.flatnonzero(reached == phases)
-            cells = who[:, None], np.array([self.queries.index(query) for query in short.queries])
-            evaluator = short.compiled.bind(short.weights, self.rates[own])
-            value[cells], error[cells] = evaluator.marginals(rows[who][:, own])
+        for who, short in self._cut_short(reached):
+            cells = who[:, None], short.queries
+            value[cells], error[cells] = short.evaluator.marginals(rows[who][:, short.cues])
         return value, error
+
+    def varied(
+        self,
+        rows: NDArray[np.int8],
+        reached: NDArray[np.intp] | None,
+        who: NDArray[np.intp],
+        columns: NDArray[np.intp],
+        cells: NDArray[np.int8],
+        queries: NDArray[np.intp],
+    ) -> NDArray[np.float64]:
+        """Some beliefs of each row `who[n]`, had its `columns` held `cells[n]`.
+
+        If the columns and queries are of one phase, a variant costs the same however many phases
+        there are. They must be of phases that these people reached.
+        """
+        value = np.empty((len(who), len(queries)))
+        whole = np.ones(len(who), bool) if reached is None else reached[who] >= self.phases
+        value[whole] = self.evaluator.varied(
+            rows, Changes(who[whole], columns, cells[whole]), queries
+        )
+        for people, short in self._cut_short(reached):
+            if (mine := np.isin(who, people)).any():
+                own = np.searchsorted(people, who[mine]), np.searchsorted(short.cues, columns)
+                value[mine] = short.evaluator.varied(
+                    rows[people][:, short.cues],
+                    Changes(*own, cells[mine]),
+                    np.searchsorted(short.queries, queries),
+                )
+        return value
+
+    def _cut_short(
+        self, reached: NDArray[np.intp] | None
+    ) -> Iterator[tuple[NDArray[np.intp], "_Short"]]:
+        """The rows that reached each smaller number of phases, and the model of that many."""
+        if reached is None:
+            return
+        for phases in np.unique(reached[reached < self.phases]).tolist():
+            if phases not in self._shorter:
+                own = np.flatnonzero([(phase_of(cue) or 0) < phases for cue in self.cues])
+                model = AwarenessModel(self.site, self.profile, phases, [self.cues[n] for n in own])
+                queries = np.flatnonzero([query in model.queries for query in self.queries])
+                evaluator = model.compiled.bind(model.weights, self.rates[own])
+                self._shorter[phases] = _Short(evaluator, own, queries)
+            yield np.flatnonzero(reached == phases), self._shorter[phases]
 
     def to_profile(
         self,
@@ -240,6 +287,7 @@ def _compile(
         Evidence.of({atom: value for atom, value in facts.items() if atom.predicate in predicates}),
         inputs=personal(cues),
         outputs=personal(queries),
+        stages=[-1 if (phase := phase_of(query)) is None else phase for query in queries],
         closed=[name for name in predicates if name not in asked],
     )
     return compiled, tuple(_weight(rules[p.index], p.constants) for p in compiled.parameters)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from musterpoint.mln.learning.learner import learn_weights
     from musterpoint.mln.learning.learnt import Learnt
     from musterpoint.mln.learning.newton import Fit, Prior
-    from musterpoint.mln.learning.rows import Likelihood
+    from musterpoint.mln.learning.rows.likelihood import Likelihood
     from musterpoint.mln.learning.settings import Learning
     from musterpoint.mln.settings import Settings
     from musterpoint.mln.syntax.evidence import Evidence
@@ -41,7 +41,7 @@ else:
             "learning.settings": ["Learning"],
             "learning.learnt": ["Learnt"],
             "learning.newton": ["Fit", "Prior"],
-            "learning.rows": ["Likelihood"],
+            "learning.rows.likelihood": ["Likelihood"],
             "syntax.evidence": ["Evidence"],
             "syntax.evidence_file": ["parse_evidence", "read_evidence"],
             "syntax.formulas": ["Atom"],

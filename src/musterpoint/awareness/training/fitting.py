@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from musterpoint.awareness.model import AwarenessModel
@@ -18,8 +17,7 @@ from musterpoint.awareness.training.metrics import HeldOut, QueryResult
 from musterpoint.awareness.training.problem import RATE_PRIOR_PEOPLE, Problem
 from musterpoint.awareness.training.verdicts import Judge, Verdict
 from musterpoint.awareness.vocabulary import Vocabulary, label
-from musterpoint.common import limits
-from musterpoint.common.errors import InputError, LimitError, listing, warn
+from musterpoint.common.errors import InputError, listing, warn
 from musterpoint.common.files import PathLike
 from musterpoint.mln import FALSE, TRUE, UNOBSERVED, Atom
 
@@ -106,7 +104,6 @@ def train(
         )
         warn(f"{message}; check their coding, or make the rule soft", sheet.source)
     with threadpool_limits(1):
-        _check_blanks(problem, model.weights, sheet.source)
         seconds = expected_seconds(
             problem, validation.trials(len(cases), range(len(model.parameters)))
         )
@@ -116,7 +113,6 @@ def train(
                 "cues, or --validation split or none, would be quicker"
             )
         judge, fit = Judge(problem), problem.likelihood.fit(problem.prior())
-        _check_blanks(problem, fit.weights, sheet.source)
     tried = judge.testable
     trials = validation.trials(len(cases), tried)
     folds = run_folds(problem, fit, trials, seconds, scheduler, progress)
@@ -164,21 +160,6 @@ def _cases(sheet: Sheet, model: AwarenessModel) -> Sheet:
         warn(f"{message}; write 0 where the person did not understand", sheet.source)
     order = sheet.participants.arg_sort().to_numpy()
     return sheet.take(order[recorded[order]])
-
-
-def _check_blanks(problem: Problem, weights: NDArray[np.float64], source: str) -> None:
-    """Refuse where sampling each person's blanks would shift weights by more than their errors.
-
-    The bias follows the mean noise, while the errors shrink with the root of the people.
-    """
-    noise = problem.likelihood.sampling_noise(weights)
-    if noise.mean() > max(limits.BLANK_NOISE, limits.BLANK_NOISE_SCALE / np.sqrt(len(noise))):
-        raise LimitError(
-            "each person has too many blank cues, over too many phases, to learn from without "
-            "bias; fill some in, delete the columns of cues that were not offered, or give each "
-            "few phases a row of their own",
-            source,
-        )
 
 
 def _rates(problem: Problem) -> tuple[Rate, ...]:

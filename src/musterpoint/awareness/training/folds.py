@@ -125,8 +125,8 @@ def _fold(problem: Problem, whole: Fit, rows: NDArray[np.int64], tried: Sequence
     rates = problem.rates(without=rows)
     # The fit to everybody only guides the search, and the choice among many blanks' values.
     likelihood = problem.quick(whole.weights).at_rates(rates)
-    fit = likelihood.refit(problem.prior(), whole, counts=counts)
-    refits = [likelihood.refit(problem.prior(one), fit, counts=counts) for one in tried]
+    fit = likelihood.refit(problem.prior(), whole, counts)
+    refits = [likelihood.refit(problem.prior(one), fit, counts, one) for one in tried]
     # The joint likelihood of a person's outcomes also credits rules that tie beliefs together.
     full, *reduced = (likelihood.log_likelihoods(f.weights)[rows] for f in (fit, *refits))
     extra = full - np.reshape(reduced, (len(tried), len(rows)))

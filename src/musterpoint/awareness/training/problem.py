@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +12,8 @@ from musterpoint.awareness.model import AwarenessModel
 from musterpoint.awareness.profile import Profile
 from musterpoint.awareness.site import Site
 from musterpoint.mln import TRUE, UNOBSERVED, Atom, Prior
-
-if TYPE_CHECKING:
-    from musterpoint.mln import Likelihood
+from musterpoint.mln.learning.rows.likelihood import Likelihood
+from musterpoint.mln.learning.rows.objective import Objective
 
 RATE_PRIOR_PEOPLE = 2  # the starting profile's base rate counts as this many people
 
@@ -40,16 +39,16 @@ class Problem:
         return AwarenessModel(self.site, self.start, self.phases, self.cues)
 
     @cached_property
-    def likelihood(self) -> "Likelihood":
+    def likelihood(self) -> Likelihood:
         return self.model.compiled.likelihood(self.values, self.labels, self.rates())
 
-    def quick(self, weights: NDArray[np.float64]) -> "Likelihood":
-        """The likelihood, thinned at these weights if there are many blanks."""
-        return self._thinned(tuple(weights.tolist()))
+    def quick(self, weights: NDArray[np.float64]) -> Objective:
+        """The likelihood, from draws at these weights if there are many blanks."""
+        return self._quick(weights.tobytes())
 
     @cached_property
-    def _thinned(self) -> Callable[[tuple[float, ...]], "Likelihood"]:
-        return lru_cache(1)(self.likelihood.thinned)
+    def _quick(self) -> Callable[[bytes], Objective]:
+        return lru_cache(1)(lambda weights: self.likelihood.quick(np.frombuffer(weights)))
 
     def rates(self, without: NDArray[np.int64] | slice = slice(0)) -> NDArray[np.float64]:
         """Each cue's base rate, learned from everybody but the people in these rows."""

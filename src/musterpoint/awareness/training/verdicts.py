@@ -14,7 +14,7 @@ from musterpoint.awareness.training.problem import Problem
 from musterpoint.common.errors import listing
 from musterpoint.mln import FALSE, TRUE, UNOBSERVED, Fit
 
-_NO_INFORMATION = 1e-9
+_NO_INFORMATION = 1e-6
 _INFLATION = 50  # other rules account for all but 1/50 of this one's variation
 _PROBES = 400
 _NEGLIGIBLE = 1e-4  # of log loss per outcome
@@ -60,7 +60,7 @@ class Judge:
         self.problem, self.weights = problem, problem.model.parameters
         # At zero weights, information reflects which cases occur, and not how sure the fit is.
         zero = np.zeros(len(self.weights))
-        self.information = problem.likelihood.thinned(zero).curvature(zero)
+        self.information = problem.likelihood.quick(zero).slope(zero).curvature()
         self.applied, self.held = problem.model.compiled.tally(problem.values, problem.labels)
 
     @property
@@ -150,7 +150,7 @@ class Judge:
         evaluator = model.compiled.bind(zero)
         rows = rows[evaluator.possible(rows)]
         labels = evaluator.sample(rows, rng).astype(np.int8)
-        information = model.compiled.likelihood(rows, labels).curvature(zero)
+        information = model.compiled.likelihood(rows, labels).quick(zero).slope(zero).curvature()
         # A weight that the imagined sheet lacks, one for a late phase, counts as distinct.
         places = {weight: place for place, weight in enumerate(model.parameters)}
         ours = [index for index, weight in enumerate(self.weights) if weight in places]

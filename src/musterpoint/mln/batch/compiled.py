@@ -22,7 +22,8 @@ from musterpoint.mln.arrays import (
 )
 from musterpoint.mln.batch.evaluator import Evaluator
 from musterpoint.mln.batch.structure import Structure, checked_rows, checked_vector
-from musterpoint.mln.clauses.features import expand, features_of
+from musterpoint.mln.clauses.expansion import expand
+from musterpoint.mln.clauses.features import features_of
 from musterpoint.mln.grounding.ground import ground
 from musterpoint.mln.grounding.world import World
 from musterpoint.mln.syntax.evidence import Evidence
@@ -30,7 +31,7 @@ from musterpoint.mln.syntax.formulas import Atom
 from musterpoint.mln.syntax.model import Model, Rule
 
 if TYPE_CHECKING:
-    from musterpoint.mln.learning.rows import Likelihood
+    from musterpoint.mln.learning.rows.likelihood import Likelihood
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Compiled:
         self, rows: ArrayLike, labels: ArrayLike, rates: ArrayLike | None = None
     ) -> "Likelihood":
         """The likelihood of labels (a column an output: FALSE, TRUE or UNOBSERVED) given rows."""
-        from musterpoint.mln.learning.rows import Likelihood
+        from musterpoint.mln.learning.rows.likelihood import Likelihood
 
         rates = self._structure.checked_rates(rates)
         return Likelihood(self._structure, *self._examples(rows, labels), rates)
@@ -118,13 +119,20 @@ def compile_model(
     inputs: Sequence[Atom],
     outputs: Sequence[Atom],
     closed: Iterable[str] = (),
+    stages: Sequence[int] | None = None,
 ) -> Compiled:
     """Ground `model` once, for any values of the `inputs` and any weights.
 
     A predicate that has an input or a fact, or is named in `closed`, is false wherever it is
     neither an input, an output nor a fact. Other predicates are summed out.
+
+    If the outputs form a sequence, as in time, `stages` gives each one's step, or -1 for none.
+    That makes many unobserved inputs far quicker to average over.
     """
     facts = facts or Evidence()
+    steps = np.full(len(outputs), -1) if stages is None else np.array(stages, np.int64)
+    if steps.shape != (len(outputs),):
+        raise InputError(f"stages needs a number for each of the {len(outputs)} outputs")
     for atom, times in Counter([*inputs, *set(outputs)]).items():
         if times > 1:
             raise InputError(f"{atom} is an input twice, or both an input and an output")
@@ -161,4 +169,4 @@ def compile_model(
     shares = add_up(clause, count[:, None] * fractions[feature], len(grounding.network.weights))
     copies = [features.copies[number] for number in soft]
     parameters = [Parameter(c.rule, c.position, c.constants, c.text) for c in copies]
-    return Compiled(Structure(grounding, shares, inputs, outputs), parameters, outputs)
+    return Compiled(Structure(grounding, shares, inputs, outputs, steps), parameters, outputs)

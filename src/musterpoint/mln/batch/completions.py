@@ -1,29 +1,71 @@
 """Reduces rows to distinct cases, and spells out the values that unobserved inputs may have."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from musterpoint.mln.arrays import UNOBSERVED, Bools, Floats, Ints, groups, number_rows, row_keys
+from musterpoint.mln.arrays import (
+    UNOBSERVED,
+    Bools,
+    Floats,
+    Ints,
+    groups,
+    number_rows,
+    row_keys,
+    slices,
+)
 from musterpoint.mln.batch.pieces import Piece
 
-# Past this many uncertain signals, a Latin hypercube in independent replicates stands in.
-_MOST_SPELT_OUT, _MOST_SPELT_OUT_IF_TINY, _TINY_STATES = 10, 14, 16
-REPLICATES, _DRAWS = 8, 64
+# A Latin hypercube, in independent replicates, stands in for more completions than these.
+MOST_SPELT_OUT, _MOST_SPELT_OUT_IF_TINY, _TINY_STATES = 1 << 10, 1 << 14, 16
+REPLICATES, DRAWS = 8, 64
 _AT_ONCE = 1 << 20
-_WORD = 31
+_WORD_BITS = 31
 
 
-class Completions(NamedTuple):
-    """Case `cases[i]` has the signals `signals[rows[i, j]]` with probability `chance[i, j]`."""
+class Part(NamedTuple):
+    """Case `cases[i]` has row `rows[i, j]` of the signals with probability `chance[i, j]`."""
 
     cases: Ints
-    signals: Bools
     rows: Ints
     chance: Floats
     sampled: bool
+
+
+class Completions(NamedTuple):
+    """Distinct rows of signals, and the cases that they complete."""
+
+    signals: Bools
+    parts: list[Part]
+
+
+class _Code:
+    """Packs how many signals of each kind are on into a few integers, a field of bits a kind."""
+
+    def __init__(self, piece: Piece) -> None:
+        self.kinds = kinds = piece.kinds
+        widths = np.frexp(np.bincount(kinds))[1]
+        # A field may start anywhere in the bits that leave room for the widest.
+        word, shift = np.divmod(np.cumsum(widths) - widths, _WORD_BITS + 1 - widths.max())
+        self.words = int(word[-1]) + 1
+        self.units = np.zeros((len(widths), self.words), np.int64)
+        self.units[np.arange(len(widths)), word] = 1 << shift
+        # For each signal: its kind's field, and its place among its kind.
+        rank = np.tril(kinds[:, None] == kinds, -1).sum(axis=1)
+        fields = np.array([shift[kinds], (1 << widths[kinds]) - 1, rank], np.int32)
+        self._word, (self._shift, self._mask, self.rank) = word[kinds], fields[:, :, None]
+
+    def keys(self, signals: Bools) -> Ints:
+        return np.asarray(signals @ self.units[self.kinds].astype(float)).astype(np.int64)
+
+    def signals(self, keys: Ints) -> Bools:
+        counts = keys.T.astype(np.int32)[self._word]
+        counts >>= self._shift
+        counts &= self._mask
+        return np.asarray(counts > self.rank).T
 
 
 def cases_of(piece: Piece, columns: Ints, more: Sequence[Ints] = ()) -> tuple[Ints, Ints]:
@@ -55,64 +97,122 @@ def chances_of(piece: Piece, columns: Ints, rates: Floats) -> Floats:
     return chances.T
 
 
-def completions(piece: Piece, chances: Floats) -> Iterator[Completions]:
-    """Cover every case once. What a case gets does not depend on the other cases."""
-    on = chances == 1
-    uncertain = (chances > 0) & ~on
+def most_spelt_out(piece: Piece) -> int:
+    """How many completions of one case are worth working out exactly."""
+    return _MOST_SPELT_OUT_IF_TINY if piece.state_count <= _TINY_STATES else MOST_SPELT_OUT
+
+
+def ways_of(piece: Piece, chances: Floats) -> Floats:
+    """How many completions each case has."""
+    return _ways(_by_kind(piece, _uncertain(piece, chances)))
+
+
+def completions(piece: Piece, chances: Floats, most: int | None = None) -> Iterator[Completions]:
+    """Cover every case once, by a sample if it has more than `most` completions.
+
+    Of signals of one kind, only the number that are on matters, so the first few stand for any.
+    What a case gets does not depend on the other cases.
+    """
+    on, uncertain = chances == 1, _uncertain(piece, chances)
     if not uncertain.any():
         cases: Ints = np.arange(len(on))
-        yield Completions(cases, on, cases[:, None], np.ones((len(on), 1)), False)
+        yield Completions(on, [Part(cases, cases[:, None], np.ones((len(on), 1)), False)])
         return
-    # A signal is irrelevant if others have already switched off all of its clauses.
-    alive = (
-        (chances == 0) @ (piece.gates > 0).astype("f4") + on @ (piece.gates < 0).astype("f4")
-    ) == 0
-    uncertain &= alive @ np.abs(piece.gates.T, dtype="f4") > 0
-    varying = np.flatnonzero((uncertain | (on != on[0])).any(axis=0))
-    word, bit = np.divmod(np.arange(len(varying)), _WORD)
-    worth = np.zeros((len(varying), len(varying) // _WORD + 1))
-    worth[np.arange(len(varying)), word] = 1 << bit
-    tiny = piece.state_count <= _TINY_STATES
-    counts = uncertain.sum(axis=1)
-    for own in groups(counts):
-        count = int(counts[own[0]])
-        sampled = count > (_MOST_SPELT_OUT_IF_TINY if tiny else _MOST_SPELT_OUT)
-        size = REPLICATES * _DRAWS * 8 if sampled else 1 << count
-        step = max(_AT_ONCE // (size * worth.shape[1]), 1)
-        for cases in np.split(own, np.arange(step, len(own), step)):
-            which = np.nonzero(uncertain[cases][:, varying])[1].reshape(len(cases), count)
-            chance = chances[cases[:, None], varying[which]]
-            base = on[cases][:, varying] @ worth
-            if sampled:
-                drawn = _hypercube(len(piece.signals))[varying[which]] < chance[:, :, None]
-                keys = (drawn.transpose(0, 2, 1) @ worth[which] + base[:, None]).astype(np.int64)
-                weight = np.full(keys.shape[:2], 1 / keys.shape[1])
-            else:
-                keys, weight = _spell_out(base, worth[which], chance)
-            flat = keys.reshape(-1, keys.shape[2])
-            index, examples = number_rows(flat.T, len(flat))
-            signals = np.repeat(on[:1], len(examples), axis=0)
-            signals[:, varying] = flat[examples][:, word] >> bit & 1
-            yield Completions(cases, signals, index.reshape(weight.shape), weight, sampled)
+    code = _Code(piece)
+    waiting: list[Part] = []
+    size = 0
+    for part in _keyed(piece, code, chances, uncertain, most or most_spelt_out(piece)):
+        if waiting and size + part.rows.size > _AT_ONCE:
+            yield _numbered(waiting, code)
+            waiting, size = [], 0
+        waiting.append(part)
+        size += part.rows.size
+    yield _numbered(waiting, code)
 
 
-def _spell_out(base: Floats, worth: Floats, chance: Floats) -> tuple[Ints, Floats]:
-    cases, count = chance.shape
-    keys = np.empty((cases, 1 << count, base.shape[1]), np.int64)
-    weight = np.empty((cases, 1 << count))
-    keys[:, 0], weight[:, 0] = base, 1
-    for signal in range(count):
-        half = 1 << signal
-        np.add(
-            keys[:, :half], worth[:, signal, None].astype(np.int64), out=keys[:, half : 2 * half]
-        )
-        np.multiply(weight[:, :half], chance[:, signal, None], out=weight[:, half : 2 * half])
-        weight[:, :half] *= 1 - chance[:, signal, None]
-    return keys, weight
+def _keyed(
+    piece: Piece, code: _Code, chances: Floats, uncertain: Bools, most: int
+) -> Iterator[Part]:
+    """Parts that have, in place of each row, the words of its key."""
+    spread, base = _by_kind(piece, uncertain), code.keys(chances == 1)
+    sampled = _ways(spread) > most
+    drawn = np.flatnonzero(sampled)
+    for some in slices(len(drawn), _AT_ONCE // (REPLICATES * DRAWS * len(piece.signals))):
+        keys = code.keys(chances[drawn[some], None] > hypercube(len(piece.signals), DRAWS).T)
+        yield Part(drawn[some], keys, np.full(keys.shape[:2], 1 / keys.shape[1]), True)
+    if sampled.all():
+        return
+    # Cases whose kinds have the same numbers of uncertain signals are spelt out together.
+    exact = np.flatnonzero(~sampled)
+    spread, base = spread[exact], base[exact]
+    counts = _count_chances(code, chances[exact] * uncertain[exact], int(spread.max()))
+    order = np.argsort(-spread, axis=1, stable=True)[:, : (spread > 0).sum(axis=1).max()]
+    runs = np.take_along_axis(spread, order, 1)
+    for own in groups(number_rows(runs.T, len(runs))[0]):
+        lengths = [length for length in runs[own[0]].tolist() if length]
+        for some in slices(len(own), _AT_ONCE // math.prod(length + 1 for length in lengths)):
+            cases = own[some]
+            kinds = order[cases].T
+            each = [counts[: n + 1, kind, cases].T for n, kind in zip(lengths, kinds, strict=False)]
+            yield Part(exact[cases], *_spell_out(base[cases], code.units[kinds], each), False)
+
+
+def _numbered(parts: Sequence[Part], code: _Code) -> Completions:
+    keys = np.concatenate([part.rows.reshape(-1, code.words) for part in parts])
+    index, examples = number_rows(keys.T, len(keys))
+    rows = np.split(index, np.cumsum([part.chance.size for part in parts]))
+    return Completions(
+        code.signals(keys[examples]),
+        [p._replace(rows=own.reshape(p.chance.shape)) for p, own in zip(parts, rows, strict=False)],
+    )
+
+
+def _uncertain(piece: Piece, chances: Floats) -> Bools:
+    on, off = chances == 1, chances == 0
+    uncertain = ~(on | off)
+    if uncertain.any():
+        # A signal is irrelevant if others have already switched off all of its clauses.
+        alive = off @ (piece.gates > 0).astype("f4") + on @ (piece.gates < 0).astype("f4") == 0
+        uncertain &= alive @ np.abs(piece.gates.T, dtype="f4") > 0
+    return np.asarray(uncertain)
+
+
+def _by_kind(piece: Piece, flags: Bools) -> Ints:
+    members = piece.kinds[:, None] == np.arange(piece.kinds.max(initial=-1) + 1)
+    return np.asarray(flags @ members.astype("f4")).astype(np.int32)
+
+
+def _ways(spread: Ints) -> Floats:
+    with np.errstate(over="ignore"):
+        return np.asarray(np.prod(spread + 1.0, axis=1))
+
+
+def _count_chances(code: _Code, chances: Floats, most: int) -> Floats:
+    """The chance that 0, 1... `most` of a kind's signals are on, as [count, kind, case]."""
+    counts = np.zeros((most + 1, len(code.units), len(chances)))
+    counts[0] = 1
+    for signals in groups(code.rank[:, 0]):
+        own = np.zeros(counts.shape[1:])
+        own[code.kinds[signals]] = chances.T[signals]
+        moved = counts[:-1] * own
+        counts *= 1 - own
+        counts[1:] += moved
+    return counts
+
+
+def _spell_out(base: Ints, units: Ints, counts: Sequence[Floats]) -> tuple[Ints, Floats]:
+    """The key and chance of every combination of counts. Both lists have an entry a kind."""
+    keys, chance = base[:, None], np.ones((len(base), 1))
+    for unit, own in zip(units, counts, strict=False):
+        steps = np.arange(own.shape[1])[:, None, None] * unit[:, None, None]
+        keys = (keys[:, None] + steps).reshape(len(base), -1, base.shape[1])
+        chance = (own[:, :, None] * chance[:, None]).reshape(len(base), -1)
+    return keys, chance
 
 
 @lru_cache(maxsize=16)
-def _hypercube(signals: int) -> Floats:
+def hypercube(signals: int, draws: int) -> Floats:
+    """Uniform numbers with a row a signal: this many draws for each replicate in turn."""
     random = np.random.default_rng(0)
-    strata = random.permuted(np.tile(np.arange(_DRAWS), (signals, REPLICATES, 1)), axis=2)
-    return np.asarray((strata + random.random(strata.shape)) / _DRAWS).reshape(signals, -1)
+    strata = random.permuted(np.tile(np.arange(draws), (signals, REPLICATES, 1)), axis=2)
+    return np.asarray((strata + random.random(strata.shape)) / draws).reshape(signals, -1)

@@ -1,8 +1,4 @@
-"""Splits a network whose inputs are given into independent pieces.
-
-Inputs switch clauses on and off. Inputs that always act together are merged into one *signal*,
-so a piece depends on a row through a few bits, and most rows repeat earlier ones.
-"""
+"""An independent part of a network whose inputs are given, and its exact solution."""
 
 import math
 from collections.abc import Iterator
@@ -13,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from musterpoint.common.errors import LimitError
-from musterpoint.mln.arrays import Array, Bools, Floats, Ints, groups, starts_of
+from musterpoint.mln.arrays import FALSE, TRUE, Array, Bools, Floats, Ints
 from musterpoint.mln.exact.plan import ExactPlan
 from musterpoint.mln.exact.tree import Solution, draw
 from musterpoint.mln.network import Network
@@ -22,7 +18,6 @@ from musterpoint.mln.network import Network
 FORBIDDEN = 1e200
 FEW_STATES, MOST_LISTED_STATES = 256, 4096
 _CELLS_AT_ONCE, _LISTED_CELLS_AT_ONCE = 1 << 19, 1 << 17
-_MOST_KEPT_APART = 200
 
 
 class Signal(NamedTuple):
@@ -40,18 +35,30 @@ class Listing(NamedTuple):
     violated: Floats
 
 
+def listed(network: Network) -> Listing:
+    states = np.indices(network.sizes.tolist()).reshape(-1, math.prod(network.sizes.tolist())).T
+    slots = np.zeros((len(states), network.offsets[-1]))
+    np.put_along_axis(slots, states + network.offsets[:-1], 1, axis=1)
+    true = slots[:, network.literals >> 1] == (network.literals & 1)
+    violated = ~np.logical_or.reduceat(true, network.starts[:-1], axis=1)
+    return Listing(states, slots, violated.astype(float))
+
+
 @dataclass(frozen=True, eq=False)
 class Piece:
     """`gates` has a row a signal and a column a clause: 1 or -1 where the clause counts only with
     that signal on or off. `clauses` are positions in the whole network. Output `outputs[i]` is
-    the slot `slots[i]`."""
+    the slot `slots[i]`. Signals of one of the `kinds` have the same effect at any weights.
+    `stages` has the caller's stage of each variable, or -1."""
 
     network: Network
     clauses: Ints
     signals: list[Signal]
+    kinds: Ints
     gates: Floats
     outputs: Ints
     slots: Ints
+    stages: Ints
 
     @cached_property
     def state_count(self) -> int:
@@ -59,13 +66,7 @@ class Piece:
 
     @cached_property
     def listing(self) -> Listing:
-        network = self.network
-        states = np.indices(network.sizes.tolist()).reshape(len(network.sizes), -1).T
-        slots = np.zeros((len(states), network.offsets[-1]))
-        np.put_along_axis(slots, states + network.offsets[:-1], 1, axis=1)
-        true = slots[:, network.literals >> 1] == (network.literals & 1)
-        violated = ~np.logical_or.reduceat(true, network.starts[:-1], axis=1)
-        return Listing(states, slots, violated.astype(float))
+        return listed(self.network)
 
     @cached_property
     def _plan(self) -> ExactPlan:
@@ -77,6 +78,15 @@ class Piece:
             )
         return plan
 
+    @cached_property
+    def always_possible(self) -> bool:
+        """Whether the hard clauses can hold even all at once, and so whatever the signals."""
+        hard = self.network.hard
+        if not hard.any():
+            return True
+        solution = self.solve(np.ones((1, len(hard)), bool), np.where(hard, np.inf, 0))
+        return bool(np.isfinite(solution.log_sums[0]))
+
     def active(self, signals: Bools) -> Bools:
         """Which clauses count, for each row of signals."""
         return np.asarray(
@@ -86,14 +96,14 @@ class Piece:
     def _chunks(self, rows: int) -> Iterator[tuple[slice, bool]]:
         """Slices of rows that fit the cache, and whether to list states or use the tree."""
         count = self.state_count
-        listed = count <= FEW_STATES or (count <= MOST_LISTED_STATES and count * rows < 1 << 16)
-        cells = (count if listed else int(self._plan.cells)) + len(self.clauses)
-        room = _LISTED_CELLS_AT_ONCE if listed else _CELLS_AT_ONCE
+        by_list = count <= FEW_STATES or (count <= MOST_LISTED_STATES and count * rows < 1 << 16)
+        cells = (count if by_list else int(self._plan.cells)) + len(self.clauses)
+        room = _LISTED_CELLS_AT_ONCE if by_list else _CELLS_AT_ONCE
         step = max(room // cells, 1 if cells > 1 << 15 else 256)
-        return ((slice(start, start + step), listed) for start in range(0, rows or 1, step))
+        return ((slice(start, start + step), by_list) for start in range(0, rows or 1, step))
 
-    def _chances(
-        self, active: Bools, weights: Array, allowed: Bools | None, rough: bool = False
+    def chances(
+        self, active: Bools, weights: Array, allowed: Bools | None = None
     ) -> tuple[Array, Array]:
         """Each listed state's probability, a row a state, and the log sums."""
         finite = np.where(self.network.hard, FORBIDDEN, weights)
@@ -102,9 +112,6 @@ class Piece:
             scores -= (FORBIDDEN * self.listing.slots) @ ~allowed.T
         top = scores.real.max(axis=0)
         scores -= top
-        if rough:
-            # The floor keeps clear of subnormal numbers, which are slow.
-            scores = np.maximum(scores, -40, out=scores).astype(np.float32)
         chances = np.exp(scores, out=scores)
         total = chances.sum(axis=0)
         chances *= 1 / total
@@ -116,20 +123,16 @@ class Piece:
         weights: Array,
         allowed: Bools | None = None,
         clauses: bool = False,
-        rough: bool = False,
     ) -> Solution:
-        """Solve for each row of `active`, within the `allowed` slots. Results have a row each.
-
-        With `rough`, they need be right to six places only.
-        """
+        """Solve for each row of `active`, within the `allowed` slots. Results have a row each."""
         parts = []
-        for rows, listed in self._chunks(len(active)):
+        for rows, by_list in self._chunks(len(active)):
             on, within = active[rows], None if allowed is None else allowed[rows]
-            if listed:
-                chances, log_sums = self._chances(on, weights, within, rough)
+            if by_list:
+                chances, log_sums = self.chances(on, weights, within)
                 _, taken, violated = self.listing
-                slots = taken.T.astype(chances.dtype) @ chances
-                violations = violated.T.astype(chances.dtype) @ chances if clauses else on.T
+                slots = taken.T @ chances
+                violations = violated.T @ chances if clauses else on.T
             else:
                 bias = None if within is None else np.where(within.T, 0, -np.inf)
                 sums, slots, violations = self._plan.marginals(_gated(on, weights), bias, clauses)
@@ -146,6 +149,17 @@ class Piece:
             return np.ones(len(signals), bool)
         return np.asarray(np.logical_or.reduceat(allowed, self.network.offsets[:-1], 1).all(axis=1))
 
+    def allowed(self, labels: Ints) -> Bools:
+        """The slots that each row of labels, one for each output, leaves possible."""
+        owner = self.network.slot_variable
+        allowed = np.ones((len(labels), len(owner)), bool)
+        for slot, label in zip(self.slots.tolist(), labels.T, strict=True):
+            rivals = owner == owner[slot]
+            rivals[slot] = False
+            allowed[:, slot] &= label != FALSE
+            allowed[:, rivals] &= (label != TRUE)[:, None]
+        return allowed
+
     def joint_violations(
         self, active: Bools, weights: Floats, allowed: Bools | None, factors: Floats
     ) -> Floats:
@@ -155,7 +169,7 @@ class Piece:
         """
         violated, total = self.listing.violated, np.zeros((len(self.clauses),) * 2)
         for rows, _ in self._chunks(len(active)):
-            chances = self._chances(
+            chances = self.chances(
                 active[rows], weights, None if allowed is None else allowed[rows]
             )
             on = active[rows].T.astype(float)
@@ -169,9 +183,9 @@ class Piece:
     ) -> tuple[Ints, Bools]:
         """A state for each row, and whether it meets the hard clauses."""
         states, possible = [], []
-        for rows, listed in self._chunks(len(active)):
-            if listed:
-                chances, log_sums = self._chances(active[rows], weights, None)
+        for rows, by_list in self._chunks(len(active)):
+            if by_list:
+                chances, log_sums = self.chances(active[rows], weights)
                 states.append(self.listing.states[draw(chances, random)])
                 possible.append(np.isfinite(log_sums))
             else:
@@ -183,61 +197,3 @@ class Piece:
 
 def _gated(active: Bools, weights: Array) -> Array:
     return np.ascontiguousarray(np.where(active.T, weights[:, None], 0))
-
-
-def split(network: Network, input_of: Ints, output_slots: Ints) -> list[Piece]:
-    """`input_of` names the input that sets each variable, or is -1. An output's slot may be -1."""
-    given = input_of[network.literal_variable] >= 0
-    needs: dict[int, list[tuple[int, int]]] = {}
-    variables = network.literal_variable[given]
-    values = (network.literals[given] >> 1) - network.offsets[variables]
-    for clause, *need in np.stack(
-        [network.literal_clause[given], input_of[variables], values], 1
-    ).tolist():
-        needs.setdefault(clause, []).append((need[0], need[1]))
-    lengths = network.count(~given)
-    clauses = np.flatnonzero(lengths)
-    rest = Network(
-        network.sizes,
-        starts_of(lengths[clauses]),
-        network.literals[~given],
-        network.weights[clauses],
-    )
-
-    outputs = np.flatnonzero(output_slots >= 0)
-    needed = np.zeros(len(network.sizes), bool)
-    needed[rest.literal_variable] = needed[network.slot_variable[output_slots[outputs]]] = True
-    # Components that no input touches are the same for every row; many of them make one piece.
-    touched = np.isin(rest.component, rest.clause_component[np.isin(clauses, list(needs))])
-    apart = touched | ((needed & ~touched).sum() <= _MOST_KEPT_APART)
-    piece_of = np.where(apart, rest.component + 1, 0)
-    pieces = []
-    members = np.flatnonzero(needed)
-    for own in groups(piece_of[members]):
-        chosen = np.zeros(len(network.sizes), bool)
-        chosen[members[own]] = True
-        part = rest.part(chosen)
-        mine = outputs[chosen[network.slot_variable[output_slots[outputs]]]]
-        signals, gates = _signals([needs.get(c, []) for c in clauses[part.clauses].tolist()])
-        slots = np.searchsorted(part.slots, output_slots[mine])
-        pieces.append(Piece(part.network, clauses[part.clauses], signals, gates, mine, slots))
-    return pieces
-
-
-def _signals(needs: list[list[tuple[int, int]]]) -> tuple[list[Signal], Floats]:
-    """Signals and gates, from the input values that each clause needs in order to count."""
-    uses: dict[int, list[tuple[int, int]]] = {}
-    for clause, own in enumerate(needs):
-        for name, value in own:
-            uses.setdefault(name, []).append((clause, value))
-    signals: dict[tuple[object, ...], Signal] = {}
-    gates = np.zeros((len(uses), len(needs)))
-    for name, own in sorted(uses.items()):
-        clauses, values = zip(*own, strict=True)
-        key = clauses if len(set(values)) == 1 else ("alone", name)
-        if key not in signals:
-            gates[len(signals), clauses] = np.where(np.equal(values, values[0]), 1, -1)
-            signals[key] = Signal([], [])
-        signals[key].inputs.append(name)
-        signals[key].values.append(values[0])
-    return list(signals.values()), gates[: len(signals)]

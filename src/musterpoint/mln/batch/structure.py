@@ -16,7 +16,9 @@ from musterpoint.mln.arrays import (
     groups,
     number_rows,
 )
-from musterpoint.mln.batch.pieces import Piece, split
+from musterpoint.mln.batch.chain import chain_of
+from musterpoint.mln.batch.pieces import Piece
+from musterpoint.mln.batch.splitting import split
 from musterpoint.mln.grounding.ground import Grounding
 from musterpoint.mln.syntax.evidence import MARKS
 from musterpoint.mln.syntax.formulas import Atom
@@ -35,7 +37,12 @@ class Structure:
     """`shares[c, p]` is the weight that ground clause `c` gets from a unit of parameter `p`."""
 
     def __init__(
-        self, grounding: Grounding, shares: Floats, inputs: Sequence[Atom], outputs: Sequence[Atom]
+        self,
+        grounding: Grounding,
+        shares: Floats,
+        inputs: Sequence[Atom],
+        outputs: Sequence[Atom],
+        stages: Ints,
     ) -> None:
         self.grounding, self.shares, self.inputs = grounding, shares, inputs
         self.network, world = grounding.network, grounding.world
@@ -47,6 +54,10 @@ class Structure:
         self.output_slots = grounding.slots(output_ids)
         # The value of each output that the facts alone settle.
         self.constant = (world.states(output_ids) == TRUE).astype(float)
+        self._stages = np.full(len(self.network.sizes), -1)
+        unsettled = self.output_slots >= 0
+        self._stages[self.network.slot_variable[self.output_slots[unsettled]]] = stages[unsettled]
+        self.chain = lru_cache(_CACHED_PATTERNS)(chain_of)
         self.pieces = lru_cache(_CACHED_PATTERNS)(self._pieces)
 
     def _pieces(self, pattern: bytes) -> list[Piece]:
@@ -54,7 +65,7 @@ class Structure:
         given = np.flatnonzero(~np.frombuffer(pattern, bool))
         input_of = np.full(len(self.network.sizes), -1)
         input_of[self.input_variables[given]] = given
-        return split(self.network, input_of, self.output_slots)
+        return split(self.network, self.shares, input_of, self.output_slots, self._stages)
 
     def clause_weights(self, weights: Floats) -> Floats:
         return np.where(self.network.hard, np.inf, self.shares @ weights)

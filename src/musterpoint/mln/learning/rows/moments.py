@@ -21,7 +21,7 @@ class Moments(NamedTuple):
 
 
 def moments_of(
-    piece: Piece, shares: Floats, active: Bools, allowed: Bools, rough: bool
+    piece: Piece, shares: Floats, active: Bools, allowed: Bools
 ) -> tuple[Callable[[Floats], Moments], bool]:
     """Prepare settings (active clauses, allowed slots), each of which must be satisfiable.
 
@@ -33,7 +33,7 @@ def moments_of(
         # A list holds every parameter's count in every state, which pays only for small pieces.
         if possible.sum() * max(shares.shape[1], len(shares) // 4) <= _FEW_CELLS:
             return _listed(piece, shares, active, possible), False
-    return _solved(piece, shares, active, allowed, rough), True
+    return _solved(piece, shares, active, allowed), True
 
 
 def _listed(
@@ -62,7 +62,7 @@ def _listed(
 
 
 def _solved(
-    piece: Piece, shares: Floats, active: Bools, allowed: Bools, rough: bool
+    piece: Piece, shares: Floats, active: Bools, allowed: Bools
 ) -> Callable[[Floats], Moments]:
     # A fully labelled setting has one state, so its log sum is linear in the weights.
     network = piece.network
@@ -76,7 +76,7 @@ def _solved(
 
     def solve(weights: Array) -> tuple[Array, Array]:
         own = np.where(network.hard, np.inf, shares @ weights)
-        solution = piece.solve(active, own, within, clauses=True, rough=rough and np.isrealobj(own))
+        solution = piece.solve(active, own, within, clauses=True)
         return solution.log_sums, solution.violations @ -shares
 
     def at(weights: Floats) -> Moments:

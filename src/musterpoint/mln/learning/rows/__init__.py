@@ -1,0 +1,1 @@
+"""Learning from labelled rows of a compiled model."""

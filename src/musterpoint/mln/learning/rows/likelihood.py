@@ -1,0 +1,162 @@
+"""The conditional likelihood of labelled rows under a compiled model.
+
+Unobserved inputs are averaged at their base rates and missing labels are summed out. Each piece
+of the network is averaged on its own, so where pieces share an unobserved input this is a
+composite likelihood: still consistent, and exact otherwise.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from musterpoint.common import limits
+from musterpoint.common.errors import LimitError
+from musterpoint.mln.arrays import UNOBSERVED, Bools, Floats, Ints
+from musterpoint.mln.batch.chain import Chain
+from musterpoint.mln.batch.pieces import FEW_STATES
+from musterpoint.mln.batch.structure import Structure, checked_vector
+from musterpoint.mln.learning.newton import TOLERANCE, Fit, Prior
+from musterpoint.mln.learning.rows.chained import TIGHT, Chained
+from musterpoint.mln.learning.rows.objective import Objective
+from musterpoint.mln.learning.rows.term import Cases, SpeltOut, Term, spelt_out_size
+
+# Leaves the weights within a thirtieth of a standard error, which is less than drawing moves them.
+_DRAWN_TOLERANCE = 1e-3
+# In completions times the cells of each: what is quick, and what is affordable a few times.
+_QUICK_CELLS, _AFFORDABLE_CELLS = 1 << 17, 1 << 25
+_TREE_CELLS_A_STATE = 30
+_ROUNDS = 2  # of drawing and fitting, before the closer fit
+_WORTH_A_CHAIN = 16  # states
+
+
+class _Effort(NamedTuple):
+    """Completions to keep of each stage, and the fewest copies of each case. Few cases get more
+    copies, until there are `least` in all stages."""
+
+    kept: int
+    copies: int
+    least: int
+
+
+_QUICK, _CLOSE, _CLOSE_IF_TIGHT = (
+    _Effort(8, 1, 1 << 10),
+    _Effort(32, 1, 1 << 13),
+    _Effort(8, 12, 1 << 15),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class _Crowded:
+    """A piece with so many completions that it pays to draw a few."""
+
+    cases: Cases
+    chain: Chain
+    affordable: bool
+
+    @cached_property
+    def exact(self) -> SpeltOut:
+        return SpeltOut(self.cases)
+
+    def drawn(self, weights: Floats, effort: _Effort) -> Chained:
+        stages = self.chain.stages
+        copies = max(effort.copies, math.ceil(effort.least / (len(self.cases) * len(stages))))
+        count = copies * len(self.cases) * effort.kept
+        tables = [min(count, 1 << len(s.signals)) * s.piece.state_count for s in stages]
+        widest = max(stage.piece.state_count for stage in stages)
+        _check_size(8 * (count * (2 * len(stages) + 3 * widest) + 2 * sum(tables)))
+        return Chained(self.cases, self.chain, weights, effort.kept, copies)
+
+    def close(self, weights: Floats) -> Term:
+        if self.affordable:
+            return self.exact
+        cases = self.cases
+        tight = self.chain.coupling(cases.structure.clause_weights(weights)) >= TIGHT
+        term = self.drawn(weights, _CLOSE_IF_TIGHT if tight else _CLOSE)
+        # The bias follows the mean noise, while the errors shrink with the root of the rows.
+        bearable = max(limits.BLANK_NOISE, limits.BLANK_NOISE_SCALE / math.sqrt(len(cases.rows)))
+        if term.noise[cases.case].mean() > bearable:
+            raise LimitError(
+                "the rows have too many unobserved inputs in one stage to learn from without bias; "
+                "fill in or leave out some of those"
+            )
+        return term
+
+
+class Likelihood:
+    """Labelled rows, prepared once for any number of fits."""
+
+    def __init__(self, structure: Structure, rows: Ints, labels: Ints, rates: Floats) -> None:
+        self._size = structure.shares.shape[1]
+        settled = (structure.output_slots < 0) & (labels != UNOBSERVED)
+        self._contradicted = (settled & (labels != structure.constant)).any(axis=1)
+        self._terms: list[Term] = []
+        self._crowded: list[_Crowded] = []
+        for pattern, own, columns in structure.patterns(rows):
+            for piece in structure.pieces(pattern):
+                marks = labels[own[:, None], piece.outputs]
+                used = (marks != UNOBSERVED).any(axis=1)
+                if used.any():
+                    cases = Cases(structure, piece, own[used], columns[:, used], marks[used], rates)
+                    self._add(cases)
+
+    def _add(self, cases: Cases) -> None:
+        count, size = spelt_out_size(cases)
+        states, fits = cases.piece.state_count, size <= limits.LIKELIHOOD_BYTES
+        blanks = count > len(cases)
+        many = count > 2 * _QUICK.kept * len(cases) and states > 2
+        chain = cases.structure.chain(cases.piece) if many or states > _WORTH_A_CHAIN else None
+        if chain:
+            cells = count * (states if states <= FEW_STATES else _TREE_CELLS_A_STATE * chain.states)
+            if cells > _QUICK_CELLS and blanks:
+                self._crowded.append(_Crowded(cases, chain, fits and cells <= _AFFORDABLE_CELLS))
+                return
+            if cells > _QUICK_CELLS:
+                self._terms.append(Chained(cases, chain, np.zeros(self._size), kept=1, copies=1))
+                return
+        _check_size(size)
+        self._terms.append(SpeltOut(cases))
+
+    @cached_property
+    def impossible(self) -> Bools:
+        """Which rows have labels that break a hard rule. Those labels are left out."""
+        impossible: Bools = self._contradicted.copy()
+        hard = [one for one in self._crowded if one.cases.piece.network.hard.any()]
+        for term in [*self._terms, *(one.drawn(np.zeros(self._size), _QUICK) for one in hard)]:
+            impossible[term.cases.rows] |= term.impossible[term.cases.case]
+        return impossible
+
+    def quick(self, weights: Floats) -> Objective:
+        """Exact if that is quick. Otherwise a few draws of the unobserved inputs stand for all
+        their values, and it is right only near `weights`."""
+        return self._with([one.drawn(weights, _QUICK) for one in self._crowded])
+
+    def close(self, weights: Floats) -> Objective:
+        """As `quick`, but exact if that is affordable, and otherwise with more draws."""
+        return self._with([one.close(weights) for one in self._crowded])
+
+    def fit(self, prior: Prior, counts: ArrayLike | None = None) -> Fit:
+        """The most probable weights, with each row counted `counts` times."""
+        mean = checked_vector(prior.mean, self._size, "the prior's means")
+        prior = Prior(mean, np.broadcast_to(np.asarray(prior.deviation, float), self._size))
+        start = mean
+        for _ in range(_ROUNDS if self._crowded else 0):
+            start = self.quick(start).approach(prior, start, counts)
+        return self.close(start).fit(prior, start, counts)
+
+    def _with(self, terms: list[Term]) -> Objective:
+        drawn = any(isinstance(term, Chained) for term in terms)
+        tolerance = _DRAWN_TOLERANCE if drawn else TOLERANCE
+        return Objective([*self._terms, *terms], len(self._contradicted), self._size, tolerance)
+
+
+def _check_size(size: float) -> None:
+    if size > limits.LIKELIHOOD_BYTES:
+        raise LimitError(
+            "learning from these rows would pass the limit of "
+            f"{limits.LIKELIHOOD_BYTES / 2**30:g} GiB, as each is averaged over its unobserved "
+            "inputs; fill in or leave out some of those, or use fewer rows"
+        )
