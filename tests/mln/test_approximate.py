@@ -12,7 +12,7 @@ from musterpoint.mln.approximate import chains as chains_module
 from musterpoint.mln.approximate.chains import Chains, counter_of
 from musterpoint.mln.approximate.search import search
 from musterpoint.mln.exact.plan import ExactPlan
-from musterpoint.mln.inference.problem import pose
+from tests.mln.grounded import network_of
 from tests.mln.reference import Example
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*the evidence breaks")
@@ -35,11 +35,6 @@ STICKY = {
 def examples(count, **options):
     every = (Example(seed, **options) for seed in itertools.count(1000))
     return itertools.islice((example for example in every if example.satisfiable), count)
-
-
-def network_of(model, evidence="", queries="P"):
-    parsed = mln.parse_model(model)
-    return pose(parsed, mln.parse_evidence(parsed, evidence), queries).network
 
 
 @samplers

@@ -8,12 +8,15 @@ import pytest
 
 from musterpoint import mln
 from musterpoint.common.errors import InputError, LimitError
-from musterpoint.mln.exact import elimination, layout, plan, tree
+from musterpoint.mln.exact import elimination, layout, plan, shortening, stacks, tree
 from musterpoint.mln.grounding import joins
-from musterpoint.mln.inference.problem import pose
+from musterpoint.mln.network import joined
+from tests.mln.grounded import network_of
 from tests.mln.reference import Example
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*the evidence breaks")
+
+LONG_CLAUSES = ["2 EXIST y P(y)", "EXIST y P(y)."]
 
 
 @pytest.mark.parametrize("seed", range(200))
@@ -23,8 +26,9 @@ def test_random_models_match_brute_force(seed, ask, monkeypatch):
         monkeypatch.setattr(elimination, "_RETRY_CELLS", 0)
         monkeypatch.setattr(layout, "WIDE", 2)
         monkeypatch.setattr(tree, "WIDE", 2)
-        monkeypatch.setattr(plan, "_LONG_CLAUSE", 3)
-        monkeypatch.setattr(plan, "_SMALL_COMPONENT", 0)
+        monkeypatch.setattr(layout, "_LARGE_CLIQUE", 0)
+        monkeypatch.setattr(shortening, "_LONG_CLAUSE", 3)
+        monkeypatch.setattr(shortening, "_SMALL_COMPONENT", 0)
         monkeypatch.setattr(plan, "_CELLS_AT_ONCE", 16)
         monkeypatch.setattr(joins, "_CHUNK_CELLS", 1)
         monkeypatch.setattr(joins, "_LEAST_CHUNK_ROWS", 3)
@@ -68,8 +72,8 @@ def test_a_long_chain_matches_its_transfer_matrix(states, ask):
 
 
 def test_a_long_chain_is_summed_out_in_few_rounds():
-    model = mln.parse_model("t = {0,...,5000}\ns = {1,...,6}\nS(t, s!)\n1 S(x,k) => S(x + 1,k)")
-    network = pose(model, mln.Evidence(), "S").network
+    model = "t = {0,...,5000}\ns = {1,...,6}\nS(t, s!)\n1 S(x,k) => S(x + 1,k)"
+    network = network_of(model, "", "S")
     assert elimination.eliminate(network, np.array([1e8])).level.max() < 100
 
 
@@ -93,6 +97,27 @@ def test_a_wide_strip_matches_its_transfer_matrix(ask):
         last = own * (between @ (last / last.sum()))
     assert set(result.methods) == {"exact"}
     assert result[f"P(4,{length})"] == pytest.approx(last @ rows[:, 3] / last.sum())
+
+
+@pytest.mark.parametrize("cells_at_once", [1 << 23, 3000])
+def test_stacked_components_match_single_ones(cells_at_once, monkeypatch):
+    monkeypatch.setattr(plan, "_CELLS_AT_ONCE", cells_at_once)
+    examples = [Example(seed, hard_share=0) for seed in range(3)]
+    problems = [(example.model, example.evidence, example.queries) for example in examples]
+    problems += [(f"t = {{1,...,30}}\nP(t)\n{rule}", "", "P") for rule in LONG_CLAUSES]
+    draw = np.random.default_rng(0)
+    network = joined(list(draw.choice([network_of(*problem) for problem in problems], 250)))
+    weights = np.where(network.hard[:, None], np.inf, draw.normal(size=(len(network.weights), 2)))
+    bias = draw.normal(size=(network.offsets[-1], 2))
+    assert stacks.Stacks(network).heights.max() > 1
+    stacked = plan.ExactPlan(network)
+    monkeypatch.setattr(stacks, "_LEAST_VARIABLES", math.inf)
+    single = plan.ExactPlan(network)
+    assert stacked.solved.all() and stacked.cells == single.cells
+    solutions = (one.marginals(weights, bias, clauses=True) for one in (stacked, single))
+    for found, expected in zip(*solutions, strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-10)
+    assert np.array_equal(stacked.states(weights, bias)[0], single.states(weights, bias)[0])
 
 
 def test_forced_exact_refuses_what_it_cannot_hold(ask):

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from musterpoint.common.hashing import mix
+
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.float64]
 Bools = NDArray[np.bool_]
@@ -13,6 +15,8 @@ Array = NDArray[Any]
 
 # What is known of an atom. UNOBSERVED applies only to the inputs of a compiled model.
 FALSE, TRUE, UNKNOWN, UNOBSERVED = 0, 1, 2, 3
+
+_WIDE_ROW = 12
 
 
 def starts_of(lengths: Ints) -> Ints:
@@ -122,13 +126,23 @@ def by_length(starts: Ints, values: Array) -> Iterator[tuple[Ints, Array]]:
         yield rows, values[starts[rows, None] + np.arange(lengths[rows[0]])]
 
 
+def _number_matrix(matrix: Ints) -> tuple[Ints, Ints]:
+    if matrix.shape[1] > _WIDE_ROW:
+        # Going column by column would be slow. Rows are told apart by a hash, which is checked.
+        hashes = matrix.astype(np.uint64) @ mix(np.arange(1, matrix.shape[1] + 1, dtype=np.uint64))
+        numbers, examples = number((hashes >> 1).astype(np.int64))
+        if np.array_equal(matrix, matrix[examples[numbers]]):
+            return numbers, examples
+    return number_rows(matrix.T, len(matrix))
+
+
 def number_ragged(starts: Ints, values: Ints) -> tuple[Ints, Ints]:
-    """As `number`, for ragged rows."""
+    """As `number`, for ragged rows, but in no stated order."""
     numbers = np.empty(len(starts) - 1, np.int64)
     examples: list[Ints] = [np.zeros(0, np.int64)]
     count = 0
     for rows, matrix in by_length(starts, values):
-        own, example = number_rows(matrix.T, len(rows))
+        own, example = _number_matrix(matrix)
         numbers[rows] = own + count
         examples.append(rows[example])
         count += len(example)

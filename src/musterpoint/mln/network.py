@@ -64,6 +64,11 @@ class Network:
         """Which literals start a *part*: a clause's run of literals on one variable."""
         return is_first(self.literal_clause * len(self.sizes) + self.literal_variable)
 
+    @cached_property
+    def part_starts(self) -> Ints:
+        """Each clause's first part, then the number of parts."""
+        return starts_of(self.new_part.view(np.int8))[self.starts]
+
     @property
     def hard(self) -> Bools:
         return np.isposinf(self.weights)
@@ -111,14 +116,15 @@ class Network:
 
     def part(self, chosen: Bools) -> "Part":
         """The chosen variables, which must be whole components, and their clauses."""
+        if chosen.all():
+            counts = len(self.sizes), int(self.offsets[-1]), len(self.weights)
+            return Part(self, *map(np.arange, counts))
         in_slots = chosen[self.slot_variable]
         clauses = np.flatnonzero(chosen[self.literal_variable[self.starts[:-1]]])
-        network = self
-        if not chosen.all():
-            kept = self.select(clauses)
-            renamed = (np.cumsum(in_slots) - 1).astype(np.int32)
-            literals = (renamed[kept.literals >> 1] << 1) | (kept.literals & 1)
-            network = Network(self.sizes[chosen], kept.starts, literals, kept.weights)
+        kept = self.select(clauses)
+        renamed = (np.cumsum(in_slots) - 1).astype(np.int32)
+        literals = (renamed[kept.literals >> 1] << 1) | (kept.literals & 1)
+        network = Network(self.sizes[chosen], kept.starts, literals, kept.weights)
         return Part(network, np.flatnonzero(chosen), np.flatnonzero(in_slots), clauses)
 
     def restrict(self, allowed: Bools) -> "Restriction":
@@ -145,6 +151,11 @@ class Part(NamedTuple):
     variables: Ints
     slots: Ints
     clauses: Ints
+
+    def narrowed(self, chosen: Bools) -> "Part":
+        """A part of this part, placed in the same whole."""
+        network, variables, slots, clauses = self.network.part(chosen)
+        return Part(network, self.variables[variables], self.slots[slots], self.clauses[clauses])
 
 
 class Restriction(NamedTuple):

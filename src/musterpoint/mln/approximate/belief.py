@@ -102,7 +102,7 @@ def _softened(network: Network) -> Network:
 def _parts_of(network: Network) -> _Parts:
     starts = np.append(np.flatnonzero(network.new_part), len(network.literals))
     variables = network.literal_variable[network.new_part]
-    indices = np.searchsorted(starts, network.starts), starts, variables
+    indices = network.part_starts, starts, variables
     arrays = [part.astype(np.int64) for part in (*indices, network.literals, network.offsets)]
     return _Parts._make([*arrays, network.weights])
 

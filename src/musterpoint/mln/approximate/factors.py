@@ -10,7 +10,7 @@ import numpy as np
 
 from musterpoint.mln.approximate.kernel import inlined, kernel
 from musterpoint.mln.arrays import Array, Floats, Ints, number_ragged, owners, spans, starts_of
-from musterpoint.mln.exact.layout import false_cells
+from musterpoint.mln.exact.cells import false_cells
 from musterpoint.mln.network import Network
 
 DAMPING = 0.5
@@ -34,7 +34,7 @@ class Factors:
     """The tables of a network with finite weights, and which `clauses` they stand for."""
 
     def __init__(self, network: Network) -> None:
-        starts = starts_of(network.count(network.new_part))
+        starts = network.part_starts
         variables, lengths = network.literal_variable[network.new_part], np.diff(starts)
         scope, examples = number_ragged(starts, variables)
         bits = np.bincount(owners(lengths), np.log2(network.sizes[variables]), len(lengths))
@@ -47,7 +47,7 @@ class Factors:
         axes = variables[spans(starts[examples], lengths[examples])]
         cell_starts = starts_of(cells[chosen].astype(np.int64))
         message_starts = starts_of(network.sizes[axes])
-        self._clause, cell = false_cells(network.select(self.clauses))
+        self._clause, cell, _ = false_cells(network.select(self.clauses))
         table: Ints = (np.cumsum(chosen) - 1)[scope[self.clauses]]
         self._cell = cell_starts[table[self._clause]] + cell
         weights = network.weights[self.clauses[self._clause]]

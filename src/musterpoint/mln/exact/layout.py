@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 
 from musterpoint.mln.arrays import (
-    Array,
     Ints,
     find,
     groups,
@@ -26,16 +25,20 @@ from musterpoint.mln.arrays import (
     spans,
     starts_of,
 )
+from musterpoint.mln.exact.cells import Cells, false_cells
 from musterpoint.mln.network import Network
 
 WIDE = 5
+# In a large clique, small messages first meet in one of two halves. Both have the first axis.
+WHOLE, FRONT, BACK = range(3)
+_LARGE_CLIQUE = 512
 
 
 class Link(NamedTuple):
     """Messages from some `rows` of table group `source` to the `parents` rows of a clique group.
 
     Rows with one parent stand together, from each of `firsts` on; `parent_of` indexes `parents`.
-    `shape` folds the clique's axes, and `spread` is the message's shape against it.
+    `shape` folds the axes of the clique's `half`, and `spread` is the message's shape against it.
     """
 
     source: int
@@ -43,6 +46,7 @@ class Link(NamedTuple):
     firsts: Ints
     parent_of: Ints
     parents: Ints | slice
+    half: int
     shape: tuple[int, ...]
     spread: tuple[int, ...]
 
@@ -59,6 +63,11 @@ class Group(NamedTuple):
         return math.prod(self.shape)
 
     @property
+    def middle(self) -> int:
+        """The first axis of the back half."""
+        return (len(self.shape) + 1) // 2
+
+    @property
     def padded(self) -> tuple[int, ...]:
         """The shape with one more place on each wide axis, which stands for all its values."""
         return tuple(size + (size >= WIDE) for size in self.shape)
@@ -67,15 +76,12 @@ class Group(NamedTuple):
 class Layout(NamedTuple):
     """The leaf groups come first, then the cliques by level.
 
-    The leaf tables lie end to end, in their `padded` shapes. Clause `cell_clause` is violated at
-    `cell`, or with a `cell_sign` of -1 is exempt there.
+    The leaf tables lie end to end, in their `padded` shapes.
     """
 
     groups: list[Group]
     leaves: int
-    cell_clause: Ints
-    cell: Ints
-    cell_sign: Ints
+    false: Cells
 
 
 def lay_out(network: Network, level: Ints, variable: Ints, neighbour: Ints) -> Layout:
@@ -85,7 +91,7 @@ def lay_out(network: Network, level: Ints, variable: Ints, neighbour: Ints) -> L
         network.literal_variable[new_part],
     )
     part_order = sort_order(row_keys([part_clause, level[part_variable]], len(part_clause)))
-    part_starts = starts_of(network.count(new_part))
+    part_starts = network.part_starts
     leaf_of, examples = number_ragged(part_starts, part_variable[part_order])
     leaf_lengths = np.diff(part_starts)[examples]
     leaf_members = part_variable[part_order[spans(part_starts[examples], leaf_lengths)]]
@@ -113,10 +119,10 @@ def lay_out(network: Network, level: Ints, variable: Ints, neighbour: Ints) -> L
     bases = starts_of(
         rows * np.array([math.prod(group.padded) for group in tables[:leaf_groups]], int)
     )
-    cell_clause, cell, cell_sign = _violating_cells(network, part_order, part_starts, WIDE)
-    leaf = leaf_of[cell_clause]
-    cell = bases[group_of[leaf]] + cell * rows[group_of[leaf]] + row_of[leaf]
-    return Layout(tables, leaf_groups, cell_clause, cell, cell_sign)
+    false = false_cells(network, part_order, WIDE)
+    leaf = leaf_of[false.clause]
+    cell = bases[group_of[leaf]] + false.cell * rows[group_of[leaf]] + row_of[leaf]
+    return Layout(tables, leaf_groups, false._replace(cell=cell))
 
 
 def _link(
@@ -138,70 +144,32 @@ def _link(
     order = sort_order(row_of[parents])
     senders, parents, masks = senders[order], parents[order], masks[order]
     for own in groups(row_keys([group_of[senders], group_of[parents], masks], len(masks))):
-        target, mask = tables[group_of[parents[own[0]]]], int(masks[own[0]])
-        shape, spread = [], []
-        marked = [(mask >> axis & 1, size) for axis, size in enumerate(target.shape)]
-        for shared, axes in itertools.groupby(marked, lambda pair: pair[0]):
-            shape.append(math.prod(size for _, size in axes))
-            spread.append(shape[-1] if shared else 1)
+        target = tables[group_of[parents[own[0]]]]
         rows = row_of[parents[own]]
         first = is_first(rows)
         firsts = np.flatnonzero(first)
-        target.links.append(
-            Link(
-                int(group_of[senders[own[0]]]),
-                row_of[senders[own]],
-                firsts,
-                np.cumsum(first) - 1,
-                slice(None) if len(firsts) == len(target.variables) else rows[firsts],
-                tuple(shape),
-                tuple(spread),
-            )
+        link = Link(
+            int(group_of[senders[own[0]]]),
+            row_of[senders[own]],
+            firsts,
+            np.cumsum(first) - 1,
+            slice(None) if len(firsts) == len(target.variables) else rows[firsts],
+            *_folded(target, int(masks[own[0]])),
         )
+        target.links.append(link)
 
 
-def false_cells(network: Network) -> tuple[Ints, Ints]:
-    """Each clause with each cell at which it is false, in a table over its variables."""
-    starts = starts_of(network.count(network.new_part))
-    return _violating_cells(network, np.arange(starts[-1]), starts, math.inf)[:2]
-
-
-def _violating_cells(
-    network: Network, part_order: Ints, part_starts: Ints, wide: float
-) -> tuple[Ints, Ints, Ints]:
-    """Each clause with each cell of its padded leaf table at which it is false, and a sign."""
-    new_part = network.new_part
-    part = np.cumsum(new_part) - 1
-    value = (network.literals >> 1) - network.offsets[network.literal_variable]
-    size = network.sizes[network.literal_variable[new_part]]
-    # A denial is false at one value, and affirmations at every value that they leave out. On a
-    # wide axis that is "all but these", unless the weight is infinite and cannot be taken back.
-    affirms = (network.literals & 1).astype(bool)
-    exempts = affirms & ~network.hard[network.literal_clause] & (size >= wide)[part]
-    lists = affirms & ~exempts
-    room = np.where(lists[new_part], size, 1 + np.bincount(part[exempts], minlength=len(size)))
-    room_starts = starts_of(room)
-    values = spans(np.where(exempts, size[part], np.where(lists, 0, value))[new_part], room)
-    signs = np.ones(len(values), np.int8)
-    signs[room_starts[part[lists]] + value[lists]] = 0
-    at = (room_starts[part] + 1 + np.arange(len(part)) - np.flatnonzero(new_part)[part])[exempts]
-    values[at], signs[at] = value[exempts], -1
-    choices = np.bincount(owners(room)[signs != 0], minlength=len(room))
-    choice_starts, values, signs = starts_of(choices), values[signs != 0], signs[signs != 0]
-
-    clause: Ints = np.arange(len(part_starts) - 1)
-    cell: Array = np.zeros(len(clause), np.int64)
-    sign: Array = np.ones(len(clause), np.int8)
-    found = [(clause[:0], cell[:0], sign[:0])]
-    parts, size = np.diff(part_starts), size + (size >= wide)
-    for axis in range(parts.max(initial=0)):
-        at = part_order[part_starts[clause] + axis]
-        times = choices[at]
-        chosen = spans(choice_starts[at], times)
-        cell = np.repeat(cell * size[at], times) + values[chosen]
-        clause, sign = np.repeat(clause, times), np.repeat(sign, times) * signs[chosen]
-        more = parts[clause] > axis + 1
-        found.append((clause[~more], cell[~more], sign[~more]))
-        clause, cell, sign = clause[more], cell[more], sign[more]
-    clause, cell, sign = map(np.concatenate, zip(*found, strict=True))
-    return clause, cell, sign
+def _folded(clique: Group, mask: int) -> tuple[int, tuple[int, ...], tuple[int, ...]]:
+    """The `half`, `shape` and `spread` of a link over the axes whose bits are set."""
+    axes = [(mask >> axis & 1, size) for axis, size in enumerate(clique.shape)]
+    half, front, back = WHOLE, axes[1 : clique.middle], axes[clique.middle :]
+    if clique.cells >= _LARGE_CLIQUE and front:
+        if not any(shared for shared, _ in back):
+            half, axes = FRONT, axes[:1] + front
+        elif not any(shared for shared, _ in front):
+            half, axes = BACK, axes[:1] + back
+    shape, spread = [], []
+    for shared, run in itertools.groupby(axes, lambda pair: pair[0]):
+        shape.append(math.prod(size for _, size in run))
+        spread.append(shape[-1] if shared else 1)
+    return half, tuple(shape), tuple(spread)

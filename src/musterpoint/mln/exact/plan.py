@@ -6,15 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from musterpoint.common.progress import Progress, silent
-from musterpoint.mln.arrays import Array, Bools, Floats, Ints, add_up, owners, spans, starts_of
-from musterpoint.mln.exact.elimination import eliminate, too_dense
+from musterpoint.mln.arrays import Array, Bools, Floats, Ints, groups
+from musterpoint.mln.exact.elimination import Elimination, eliminate, too_dense
+from musterpoint.mln.exact.shortening import shortened, too_tangled
+from musterpoint.mln.exact.stacks import Stacks
 from musterpoint.mln.exact.tree import Solution, Tree
 from musterpoint.mln.network import Network, Part
 
 _MOST_CELLS = 1 << 27
+# Components are solved in batches, which bounds the memory that their tables take.
 _CELLS_AT_ONCE, _LAYOUT_CELLS_A_VARIABLE = 1 << 23, 16
-_LONG_CLAUSE, _SMALL_COMPONENT, _FAN = 10, 20, 3
-_LONG_LITERALS_A_VARIABLE = 8
 
 
 class Budget(NamedTuple):
@@ -37,6 +38,34 @@ class Budget(NamedTuple):
 ALL_MEMORY = Budget(1 << 28, np.inf)
 
 
+class _Batch(NamedTuple):
+    """A tree, and where its variables, slots and clauses stand in the whole network.
+
+    These have a column for each layer of a stack, and no rows for the helpers of `shortened`.
+    """
+
+    tree: Tree
+    variables: Ints
+    slots: Ints
+    clauses: Ints
+
+    def inputs(self, weights: Array, bias: Array | None) -> tuple[Array, Array | None]:
+        """The tree's weights and bias, with a column for each layer and weighting."""
+        own = _gathered(weights, self.clauses, self.tree.clauses, np.inf)
+        return own, None if bias is None else _gathered(bias, self.slots, self.tree.slots, 0)
+
+
+def _gathered(values: Array, at: Ints, rows: int, fill: float) -> Array:
+    own = values[at].reshape(len(at), at.shape[1] * values.shape[1])
+    return (
+        own if len(at) == rows else np.vstack([own, np.full((rows - len(at), own.shape[1]), fill)])
+    )
+
+
+def _scatter(target: Array, at: Ints, values: Array) -> None:
+    target[at] = values[: len(at)].reshape(*at.shape, target.shape[1])
+
+
 class ExactPlan:
     """Junction trees for the affordable components; `solved` marks their variables.
 
@@ -47,57 +76,33 @@ class ExactPlan:
     def __init__(self, network: Network, budget: Budget | None = None) -> None:
         budget = budget or Budget()
         self.network = network
-        variables = np.bincount(network.component)
-        long = (network.lengths > _LONG_CLAUSE) & (variables > _SMALL_COMPONENT)[
-            network.clause_component
-        ]
-        long_literals = np.bincount(
-            network.clause_component, long * network.lengths, len(variables)
-        )
-        hopeless = long_literals > _LONG_LITERALS_A_VARIABLE * variables + 500
-        hopeless |= too_dense(network, budget.of(variables))
-        outer = network.part(~hopeless[network.component])
-        self._outer = outer
-        self._short = short = _shortened(outer.network, long[outer.clauses])
-
+        stacks = Stacks(network)
+        lowest = network.part(stacks.heights[network.component] > 0)
+        dense = too_dense(lowest.network, budget.of(np.bincount(lowest.network.component)))
+        hopeful = lowest.narrowed(~(dense | too_tangled(lowest.network))[lowest.network.component])
+        short = shortened(hopeful.network)
         counts = np.bincount(short.component)
-        level, variable, neighbour, cells = eliminate(short, budget.of(counts), budget.retry)
-        order = np.argsort(cells, kind="stable")
-        spent = np.cumsum(np.maximum(cells - budget.variable * counts, 0)[order])
-        order = order[np.isfinite(spent) & (spent <= budget.total)]
-        # Components are solved in batches, which bounds the memory that their tables take.
-        batch_of, room = np.full(len(cells), -1), cells + _LAYOUT_CELLS_A_VARIABLE * counts
-        batch_of[order] = np.cumsum(room[order]) // _CELLS_AT_ONCE
-        self.cells = float(cells[order].sum())
-        self._trees: list[tuple[Part, Tree]] = []
-        for batch in dict.fromkeys(batch_of[order].tolist()):
-            chosen = batch_of[short.component] == batch
-            part, own, renamed = short.part(chosen), chosen[variable], np.cumsum(chosen) - 1
-            tree = Tree(
-                part.network, level[chosen], renamed[variable[own]], renamed[neighbour[own]]
-            )
-            self._trees.append((part, tree))
+        order = eliminate(short, budget.of(counts), budget.retry)
+
+        heights = np.zeros_like(counts)
+        real = short.component[: len(hopeful.variables)]
+        heights[real] = stacks.heights[network.component[hopeful.variables]]
+        chosen = _affordable(order.cells, counts, heights, budget)
+        self.cells = float((order.cells * heights)[chosen].sum())
+        self._batches: list[_Batch] = []
         self.solved: Bools = np.zeros(len(network.sizes), bool)
-        self.solved[outer.variables] = (batch_of[short.component] >= 0)[: len(outer.variables)]
-        self._component = np.zeros(len(cells), np.int64)
-        self._component[short.component[: len(outer.variables)]] = network.component[
-            outer.variables
-        ]
-        self._components = len(variables)
+        room = order.cells + _LAYOUT_CELLS_A_VARIABLE * counts
+        for members, layers in _batched(chosen, room, heights):
+            tree, own = _tree(short, order, members, hopeful)
+            places = stacks.above(*own) if heights[members[0]] > 1 else [at[:, None] for at in own]
+            self.solved[places[0]] = True
+            for first in range(0, heights[members[0]], layers):
+                self._batches.append(_Batch(tree, *(p[:, first : first + layers] for p in places)))
 
-    def _each(
-        self, weights: Array, bias: Array | None, progress: Progress
-    ) -> Iterator[tuple[Part, Tree, Array, Array | None]]:
-        outer, short = self._outer, self._short
-        weights = _padded(weights[outer.clauses], len(short.weights), np.inf)
-        bias = None if bias is None else _padded(bias[outer.slots], int(short.offsets[-1]), 0)
-        for done, (part, tree) in enumerate(self._trees):
-            progress("Solving exactly", done / len(self._trees))
-            yield part, tree, weights[part.clauses], None if bias is None else bias[part.slots]
-
-    def _totals(self, part: Part, totals: Array) -> Array:
-        component = self._component[self._short.component[part.variables]]
-        return add_up(component, totals, self._components)
+    def _each(self, progress: Progress) -> Iterator[_Batch]:
+        for done, batch in enumerate(self._batches):
+            progress("Solving exactly", done / len(self._batches))
+            yield batch
 
     def marginals(
         self,
@@ -107,14 +112,16 @@ class ExactPlan:
         progress: Progress = silent,
     ) -> Solution:
         """A component whose hard clauses cannot hold has a log sum of minus infinity."""
-        weights = self.network.weights[:, None] if weights is None else weights
-        rows = (self._components, self.network.offsets[-1], len(weights))
+        network = self.network
+        weights = network.weights[:, None] if weights is None else weights
+        rows = (network.component.max(initial=-1) + 1, network.offsets[-1], len(weights))
         log_sums, slots, violations = (np.zeros((n, weights.shape[1]), weights.dtype) for n in rows)
-        for part, tree, own_weights, own_bias in self._each(weights, bias, progress):
-            solution = tree.marginals(own_weights, own_bias, clauses)
-            log_sums += self._totals(part, solution.log_sums)
-            _put(slots, self._outer.slots, part.slots, solution.slots)
-            _put(violations, self._outer.clauses, part.clauses, solution.violations)
+        for batch in self._each(progress):
+            solution = batch.tree.marginals(*batch.inputs(weights, bias), clauses)
+            _scatter(log_sums, network.component[batch.variables[batch.tree.examples]], solution[0])
+            _scatter(slots, batch.slots, solution.slots)
+            if clauses:
+                _scatter(violations, batch.clauses, solution.violations)
         return Solution(log_sums, slots, violations)
 
     def states(
@@ -128,48 +135,35 @@ class ExactPlan:
         weights = self.network.weights[:, None] if weights is None else weights
         states = np.zeros((len(self.network.sizes), weights.shape[1]), np.int64)
         possible = np.ones(weights.shape[1], bool)
-        for part, tree, own_weights, own_bias in self._each(weights, bias, progress):
-            own, totals = tree.states(own_weights, own_bias, random)
-            possible &= np.isfinite(totals).all(axis=0)
-            _put(states, self._outer.variables, part.variables, own)
+        for batch in self._each(progress):
+            own, totals = batch.tree.states(*batch.inputs(weights, bias), random)
+            possible &= np.isfinite(totals).reshape(-1, len(possible)).all(axis=0)
+            _scatter(states, batch.variables, own)
         return states, possible
 
 
-def _padded(values: Array, rows: int, fill: float) -> Array:
-    if len(values) == rows:
-        return values
-    return np.concatenate([values, np.full((rows - len(values), values.shape[1]), fill)])
+def _affordable(cells: Floats, variables: Ints, heights: Ints, budget: Budget) -> Ints:
+    """The components that fit into the budget together, cheapest first."""
+    order = np.argsort(cells, kind="stable")
+    spent = np.cumsum((heights * np.maximum(cells - budget.variable * variables, 0))[order])
+    return order[np.isfinite(spent) & (spent <= budget.total)]
 
 
-def _put(target: Array, outer: Ints, inner: Ints, values: Array) -> None:
-    """Write back the rows that are not helpers of `_shortened`; those come last."""
-    real = np.searchsorted(inner, len(outer))
-    target[outer[inner[:real]]] = values[:real]
+def _batched(chosen: Ints, room: Floats, heights: Ints) -> Iterator[tuple[Ints, int]]:
+    """Components of one height that share a tree, and how many layers it can solve at once."""
+    for alike in groups(heights[chosen]):
+        own = chosen[alike]
+        for batch in groups((np.cumsum(room[own] * heights[own]) // _CELLS_AT_ONCE).astype(int)):
+            yield own[batch], max(int(2 * _CELLS_AT_ONCE // room[own[batch]].sum()), 1)
 
 
-def _shortened(network: Network, long: Bools) -> Network:
-    """Replace runs of literals in long clauses by helper variables that equal their disjunction.
-
-    The distribution stays the same, and one clause over n variables no longer costs 2^n cells.
-    """
-    while long.any():
-        runs = np.where(long, network.lengths // _FAN, 0)
-        taken = spans(network.starts[:-1], runs * _FAN)
-        members = network.literals[taken].reshape(-1, _FAN)
-        # "Is not false" and "is not true", for each helper.
-        holds = 2 * (network.offsets[-1] + 2 * np.arange(len(members)))
-        fails = holds + 2
-        stay = np.ones(len(network.literals), bool)
-        stay[taken] = False
-        clause = np.append(network.literal_clause[stay], owners(runs))
-        literals = np.append(network.literals[stay], holds)[np.argsort(clause, kind="stable")]
-        sizes = np.append(network.sizes, np.full(len(members), 2))
-        lengths = network.lengths - runs * (_FAN - 1)
-        network = Network(sizes, starts_of(lengths), literals.astype(np.int32), network.weights)
-        some = np.column_stack([members, fails]).reshape(-1)
-        network = network.extended(np.full(len(members), _FAN + 1), some, np.inf)
-        each = np.column_stack([members.reshape(-1) ^ 1, np.repeat(holds, _FAN)]).reshape(-1)
-        network = network.extended(np.full(members.size, 2), each, np.inf)
-        long = np.append(long, np.zeros(len(network.weights) - len(long), bool))
-        long &= network.lengths > _FAN
-    return network
+def _tree(
+    short: Network, order: Elimination, members: Ints, whole: Part
+) -> tuple[Tree, list[Ints]]:
+    """The tree of these components, and its variables, slots and clauses that are no helpers."""
+    chosen = np.isin(short.component, members)
+    part, own, renamed = short.part(chosen), chosen[order.variable], np.cumsum(chosen) - 1
+    edges = renamed[order.variable[own]], renamed[order.neighbour[own]]
+    pairs = zip(whole[1:], part[1:], strict=True)
+    real = [outer[inner[inner < len(outer)]] for outer, inner in pairs]
+    return Tree(part.network, order.level[chosen], *edges, short.component[chosen]), real
