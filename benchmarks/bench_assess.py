@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.cohorts import cohort, saved
 from benchmarks.harness import Row, Setting, ours
-from musterpoint.awareness import AwarenessModel, assess, influences
+from musterpoint.awareness import AwarenessModel
 from musterpoint.awareness.article import PARTICIPANTS
 
 MILLION = 1_000_000
@@ -42,10 +42,11 @@ def rows(setting: Setting) -> Iterator[Row]:
     long = saved(cohort(10_000, 0, 20, "gas-platform"), sheet)
     run = ours("assess", long, "--site", "gas-platform", "-o", output)
     yield Row("`assess`, 10,000 rows, 20 phases, four emergencies", str(run))
-
-    assessment = assess(cohort(500, 0.1))
-    began = time.perf_counter()
-    found = influences(assessment)
-    for row in range(500):
-        found.explanation(row).paragraphs()
-    yield Row("explaining 500 people, in process", f"{time.perf_counter() - began:.2f} s")
+    for people, site in ((1_000, "platform"), (10_000, "platform"), (1_000, "gas-platform")):
+        long, where = saved(cohort(people, 1 / 3, 20, site), sheet), ["--site", site]
+        work = f"20 phases on {site}, a third of the cues blank"
+        yield Row(
+            f"`assess`, {people:,} rows, {work}", str(ours("assess", long, *where, "-o", output))
+        )
+        if people == 1_000:
+            yield Row(f"`explain`, {work}", str(ours("explain", long, "P0000001", *where)))

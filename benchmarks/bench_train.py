@@ -14,3 +14,11 @@ def rows(setting: Setting) -> Iterator[Row]:
             run = ours("train", sheet, *outputs)
             work = f"`train`, {people:,} people{note}"
             yield Row(work, str(run), "", f"{target} s", run.seconds <= target)
+    for people, phases, site in (
+        (1_000, 2, "gas-platform"),
+        (100, 20, "platform"),
+        (1_000, 20, "platform"),
+    ):
+        sheet = saved(cohort(people, 1 / 3, phases, site), setting.scratch / "sheet.csv")
+        run = ours("train", sheet, "--site", site, *outputs, repeats=1)
+        yield Row(f"`train`, {people:,} people, {phases} phases on {site}, a third blank", str(run))

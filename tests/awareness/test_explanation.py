@@ -2,27 +2,27 @@ import json
 
 import pytest
 
-from musterpoint.awareness import Vocabulary, assess, explain, influences, label, read_sheet
+from musterpoint.awareness import Vocabulary, assess, explain, label, read_sheet
 from musterpoint.awareness.article import PARTICIPANTS
-from musterpoint.awareness.explanation import parse_changes
+from musterpoint.awareness.explanation.whatif import parse_changes
 from musterpoint.common.errors import InputError
 from musterpoint.mln import FALSE, TRUE, UNOBSERVED
 
 SHEET = read_sheet(PARTICIPANTS)
 
 
-def test_bulk_influences_equal_assessing_each_change():
-    found = influences(assess(SHEET))
-    for column, cue in enumerate(SHEET.cues):
-        for value, beliefs in ((TRUE, found.if_true), (FALSE, found.if_false)):
-            expected = assess(SHEET.changed({cue: value})).probabilities
-            assert beliefs[:, column] == pytest.approx(expected, abs=1e-6)
-
-
-def test_one_person_is_explained_as_in_bulk():
-    found = influences(assess(SHEET))
-    for row, name in enumerate(SHEET.participants):
-        assert str(found.explanation(row)) == str(explain(SHEET, name))
+def test_each_effect_is_what_assessing_that_change_gives():
+    for name in SHEET.participants:
+        beliefs = explain(SHEET, name).beliefs
+        for cue in SHEET.cues:
+            high, low = (assess(SHEET.changed({cue: value})).of(name) for value in (TRUE, FALSE))
+            for belief in beliefs:
+                effects = {e.cue: e[1:] for e in belief.effects + belief.missed + belief.unobserved}
+                expected = high[label(belief.query)], low[label(belief.query)]
+                if abs(expected[0] - expected[1]) < 0.005:
+                    assert cue not in effects
+                else:
+                    assert effects[cue] == pytest.approx(expected)
 
 
 def test_cues_raise_and_lower_beliefs_in_plain_words():
@@ -57,8 +57,8 @@ def test_the_best_missed_cue_helps_the_right_beliefs_most():
 
 
 def test_the_truth_can_be_given():
-    found = influences(assess(SHEET), alarms=[0, -1])
-    right = [label(query) for query, is_ in zip(found.queries, found.right[0], strict=True) if is_]
+    beliefs = explain(SHEET, "P1G1", sounded=["GPA"]).beliefs
+    right = [label(belief.query) for belief in beliefs if belief.right]
     assert right == ["R(GPA,T0)", "HES(FIRE,T0)", "HSES"]
 
 

@@ -18,7 +18,8 @@ from musterpoint.awareness import (
     train_groups,
 )
 from musterpoint.awareness.article import PARTICIPANTS
-from musterpoint.awareness.training import folds, group_paths
+from musterpoint.awareness.training import folds
+from musterpoint.awareness.training.groups import group_paths
 from musterpoint.awareness.training.intervals import auc_interval, mean_interval, share_interval
 from musterpoint.awareness.training.metrics import auc
 from musterpoint.common.errors import InputError, InputWarning, LimitError

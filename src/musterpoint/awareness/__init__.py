@@ -12,10 +12,8 @@ if TYPE_CHECKING:
     from musterpoint.awareness.assessment import Assessment as Assessment
     from musterpoint.awareness.assessment import assess as assess
     from musterpoint.awareness.atoms import label as label
-    from musterpoint.awareness.explanation import Explanation as Explanation
-    from musterpoint.awareness.explanation import Influences as Influences
-    from musterpoint.awareness.explanation import explain as explain
-    from musterpoint.awareness.explanation import influences as influences
+    from musterpoint.awareness.explanation.person import Explanation as Explanation
+    from musterpoint.awareness.explanation.whatif import explain as explain
     from musterpoint.awareness.model import AwarenessModel as AwarenessModel
     from musterpoint.awareness.model import Weight as Weight
     from musterpoint.awareness.profile import Profile as Profile
@@ -27,10 +25,10 @@ if TYPE_CHECKING:
     from musterpoint.awareness.sheets import read_sheet as read_sheet
     from musterpoint.awareness.site import Site as Site
     from musterpoint.awareness.site import load_site as load_site
-    from musterpoint.awareness.training import Training as Training
-    from musterpoint.awareness.training import Validation as Validation
-    from musterpoint.awareness.training import train as train
-    from musterpoint.awareness.training import train_groups as train_groups
+    from musterpoint.awareness.training.fitting import Training as Training
+    from musterpoint.awareness.training.fitting import train as train
+    from musterpoint.awareness.training.folds import Validation as Validation
+    from musterpoint.awareness.training.groups import train_groups as train_groups
     from musterpoint.awareness.vocabulary import Vocabulary as Vocabulary
 
 __getattr__ = exports(
@@ -42,14 +40,17 @@ __getattr__ = exports(
         "agents.stimuli": ["Stimulus"],
         "assessment": ["Assessment", "assess"],
         "atoms": ["label"],
-        "explanation": ["Explanation", "Influences", "explain", "influences"],
+        "explanation.person": ["Explanation"],
+        "explanation.whatif": ["explain"],
         "model": ["AwarenessModel", "Weight"],
         "profile": ["Profile", "load_profile"],
         "repertoire": ["Repertoire", "Situation"],
         "rulebook": ["packaged_rules"],
         "sheets": ["Sheet", "read_sheet"],
         "site": ["Site", "load_site"],
-        "training": ["Training", "Validation", "train", "train_groups"],
+        "training.fitting": ["Training", "train"],
+        "training.folds": ["Validation"],
+        "training.groups": ["train_groups"],
         "vocabulary": ["Vocabulary"],
     },
 )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import polars as pl
 
 from musterpoint.awareness.assessment import assess
-from musterpoint.awareness.explanation import parse_changes
+from musterpoint.awareness.explanation.whatif import parse_changes
 from musterpoint.awareness.profile import ProfileLike
 from musterpoint.awareness.scores import Score, score
 from musterpoint.awareness.sheets import read_sheet

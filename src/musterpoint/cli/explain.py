@@ -48,7 +48,7 @@ def command(
     """
     import json
 
-    from musterpoint.awareness.explanation import explain
+    from musterpoint.awareness.explanation.whatif import explain
     from musterpoint.drill.inputs import load_input
     from musterpoint.report.explanation import format_explanation
 

@@ -27,7 +27,7 @@ def command(
     force: bool,
 ) -> None:
     """Write a blank coding sheet for a site, with drop-downs and a codebook."""
-    from musterpoint.awareness.training import starting_profile
+    from musterpoint.awareness.training.fitting import starting_profile
     from musterpoint.report.coding_sheet import write_coding_sheet
 
     start, inputs = starting_profile(profile, rules), files_among(site, profile, rules)

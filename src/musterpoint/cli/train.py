@@ -1,12 +1,12 @@
 """`musterpoint train`."""
 
-import sys
 from pathlib import Path
 from typing import Any, Literal
 
 import click
 
 from musterpoint.cli import options
+from musterpoint.cli.progress import terminal_progress
 
 
 @click.command("train")
@@ -57,9 +57,11 @@ def command(
 
     --profile is the starting profile, on which the prior is centred.
     """
-    from musterpoint.awareness import training
     from musterpoint.awareness.sheets import read_sheet
     from musterpoint.awareness.tables import check_suffix
+    from musterpoint.awareness.training.fitting import starting_profile, train
+    from musterpoint.awareness.training.folds import Validation
+    from musterpoint.awareness.training.groups import group_paths, split_groups, train_groups
     from musterpoint.common.errors import printable
     from musterpoint.common.files import check_output
     from musterpoint.report.training import format_training, write_training_report
@@ -69,16 +71,17 @@ def command(
         if path is not None:
             check_output(path, inputs)
             check_suffix(path, suffixes)
-    fitting["validation"] = training.Validation(method, folds, repeats, seed)
-    fitting |= {"name": Path(output).stem, "progress": _show_progress}
-    start = training.starting_profile(profile, rules)
+    fitting["validation"] = Validation(method, folds, repeats, seed)
+    fitting["name"] = Path(output).stem
+    start = starting_profile(profile, rules)
     sheet = read_sheet(source, start, site, blanks=blanks, worksheet=worksheet)
-    paths = {} if by is None else training.group_paths(output, training.split_groups(sheet, by))
+    paths = {} if by is None else group_paths(output, split_groups(sheet, by))
     for group_path in paths.values():
         check_output(group_path, inputs)
 
-    whole = training.train(sheet, start, site, **fitting)
-    groups = {} if by is None else training.train_groups(sheet, by, start, site, **fitting)
+    with terminal_progress() as fitting["progress"]:
+        whole = train(sheet, start, site, **fitting)
+        groups = {} if by is None else train_groups(sheet, by, start, site, **fitting)
     whole.profile.save(output, inputs)
     for group, one in groups.items():
         one.profile.save(paths[group], inputs)
@@ -87,9 +90,3 @@ def command(
     click.echo("\n\n\n".join(map(format_training, [whole, *groups.values()])))
     written = ", ".join(str(path) for path in (output, *paths.values(), report) if path)
     click.echo(f"\nWrote {printable(written)}", err=True)
-
-
-def _show_progress(done: int, total: int) -> None:
-    if sys.stderr.isatty():
-        line = f"Validating: fold {done} of {total}"
-        click.echo(f"\r{line if done < total else ' ' * len(line)}\r", nl=False, err=True)

@@ -1,6 +1,6 @@
 """An explanation for the terminal."""
 
-from musterpoint.awareness.explanation import Explanation
+from musterpoint.awareness.explanation.person import Explanation
 from musterpoint.awareness.vocabulary import label
 from musterpoint.report.terminal import format_prose
 

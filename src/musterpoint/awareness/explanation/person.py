@@ -45,7 +45,7 @@ class Explanation:
             Paragraph(self._heading(belief), list(self._reasons(belief)), belief.query)
             for belief in told
         ]
-        if rest := [belief for belief in self.beliefs if belief not in told]:
+        if rest := [belief for belief in self.beliefs if not _matters(belief)]:
             lines = [f"{self._heading(belief)}." for belief in rest]
             paragraphs.append(Paragraph("Little moved by this person's cues", lines))
         return [
@@ -73,7 +73,8 @@ class Explanation:
         if belief.observed is not None:
             notes.append(f"observed: {'yes' if belief.observed else 'no'}")
         statement = _capital(self.vocabulary.says(belief.query, phase=True))
-        return f"{statement}: {belief.probability:.2f}" + f" ({'; '.join(notes)})" * bool(notes)
+        heading = f"{statement}: {belief.probability:.2f}"
+        return f"{heading} ({'; '.join(notes)})" if notes else heading
 
     def _what_if(self) -> Iterator[str]:
         states = {True: "yes", False: "no", None: "not observed"}

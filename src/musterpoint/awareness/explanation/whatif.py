@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 
 from musterpoint.awareness.assessment import assess
 from musterpoint.awareness.explanation.findings import Change
-from musterpoint.awareness.explanation.influence import influences, sounded_alarms
+from musterpoint.awareness.explanation.influence import Influence
 from musterpoint.awareness.explanation.person import Explanation
+from musterpoint.awareness.explanation.sounded import sounded_alarms
 from musterpoint.awareness.profile import ProfileLike, load_profile
 from musterpoint.awareness.sheets import Blanks, SheetSource, read_sheet
 from musterpoint.awareness.sheets.cells import ADVICE, cell_value
@@ -44,24 +44,25 @@ def explain(
     person = sheet.take([row])
     supposed = person.changed(settings)
     # A what-if changes what the person perceived, and not which alarms sounded.
-    alarms = sounded_alarms(supposed, sheet.site)
+    names = [*sheet.site.alarms, None]
     if sounded is None:
-        alarms[:, : sheet.phases] = sounded_alarms(sheet, sheet.site)[row]
-    else:
-        numbers = {None: -1} | {name: number for number, name in enumerate(sheet.site.alarms)}
-        if len(sounded) > sheet.phases or not numbers.keys() >= set(sounded):
-            raise InputError(f"sounded takes up to {sheet.phases} of the site's alarms, or None")
-        alarms[:, : sheet.phases] = -1
-        alarms[:, : len(sounded)] = [numbers[name] for name in sounded]
-    explanation = influences(assess(supposed, profile), alarms).explanation(0)
-    if not settings:
-        return explanation
-    before = assess(person, profile).of(explanation.participant)
+        sounded = [names[alarm] for alarm in sounded_alarms(sheet, sheet.site)[row]]
+    elif len(sounded) > sheet.phases or not set(sounded).issubset(names):
+        raise InputError(f"sounded takes up to {sheet.phases} of the site's alarms, or None")
+    alarms = [names[alarm] for alarm in sounded_alarms(supposed, sheet.site)[0]]
+    alarms[: sheet.phases] = [*sounded, *[None] * (sheet.phases - len(sounded))]
+
+    assessment = assess(supposed, profile)
+    influence, name = Influence(assessment, alarms), person.participants[0]
+    before = assess(person, profile).of(name) if settings else {}
     recorded = dict(zip(person.cues, person.values[0].tolist(), strict=True))
-    return replace(
-        explanation,
-        beliefs=tuple(b._replace(before=before.get(label(b.query))) for b in explanation.beliefs),
-        changes=tuple(
+    return Explanation(
+        name,
+        profile.name,
+        assessment.model.vocabulary,
+        tuple(b._replace(before=before.get(label(b.query))) for b in influence.beliefs()),
+        influence.best_missed(),
+        tuple(
             Change(cue, truth(recorded.get(cue, FALSE)), truth(value))
             for cue, value in settings.items()
         ),

@@ -11,7 +11,7 @@ from musterpoint.awareness.profile import Profile, ProfileLike, load_profile
 from musterpoint.awareness.rulebook import NamedRule
 from musterpoint.awareness.sheets import Blanks, Sheet, SheetSource, read_sheet
 from musterpoint.awareness.site import SiteLike
-from musterpoint.awareness.training.folds import Progress, Validation, expected_seconds, run_folds
+from musterpoint.awareness.training.folds import Validation, expected_seconds, run_folds
 from musterpoint.awareness.training.intervals import Interval, share_interval
 from musterpoint.awareness.training.metrics import HeldOut, QueryResult
 from musterpoint.awareness.training.problem import RATE_PRIOR_PEOPLE, Problem
@@ -19,6 +19,7 @@ from musterpoint.awareness.training.verdicts import Judge, Verdict
 from musterpoint.awareness.vocabulary import Vocabulary, label
 from musterpoint.common.errors import InputError, listing, warn
 from musterpoint.common.files import PathLike
+from musterpoint.common.progress import Progress, silent
 from musterpoint.mln import FALSE, TRUE, UNOBSERVED, Atom
 
 DEVIATION = 2.0
@@ -75,13 +76,13 @@ def train(
     blanks: Blanks = None,
     worksheet: str | None = None,
     scheduler: str | None = None,
-    progress: Progress | None = None,
+    progress: Progress = silent,
 ) -> Training:
     """Learn weights and base rates from a sheet with outcome columns.
 
     Each weight has a normal prior, centred on the starting `profile` with this `deviation`.
     `rules` is a `.mln` file to use in place of the profile's rules. Large jobs use all cores, or
-    the Dask cluster at `scheduler`. `progress` is told the folds done and their total.
+    the Dask cluster at `scheduler`.
     """
     if not 1e-3 <= deviation <= 100:
         raise InputError(f"the prior's deviation must be from 0.001 to 100, not {deviation}")
@@ -96,6 +97,7 @@ def train(
         sheet.site, start, sheet.phases, sheet.cues, cases.values, labels, *counts, deviation
     )
 
+    progress("Fitting", None)
     with cases.naming_people():
         impossible = tuple(cases.participants.gather(np.flatnonzero(problem.likelihood.impossible)))
     if impossible:

@@ -1,10 +1,10 @@
 """Holding out whole participants, and predicting them from the rest."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -14,15 +14,13 @@ from threadpoolctl import threadpool_limits
 from musterpoint.awareness.training.problem import Problem
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError
+from musterpoint.common.progress import Progress
 from musterpoint.common.workers import core_count, executor, run_all
 from musterpoint.mln import Fit
 
 HELD_SHARE = 0.2  # the article's split
 _WORTH_WORKERS = 3.0  # seconds; starting them takes about one
-_REMOTE_TASKS = 32
-_PASSES_A_FIT = 10
-
-Progress = Callable[[int, int], None]
+_PASSES_A_FIT = 6
 
 
 @dataclass(frozen=True)
@@ -95,28 +93,34 @@ def run_folds(
     whole: Fit,
     trials: Sequence[Trial],
     seconds: float,
-    scheduler: str | None = None,
-    progress: Progress | None = None,
+    scheduler: str | None,
+    progress: Progress,
 ) -> list[Fold]:
     """Fit each trial. Where they run changes no result; their `seconds` only help to choose."""
     here = not trials or (scheduler is None and (seconds < _WORTH_WORKERS or core_count() == 1))
-    # Each task prepares the likelihood anew, so there are few, dealt out to be of equal weight.
-    tasks = min(len(trials), len(trials) if here else _REMOTE_TASKS if scheduler else core_count())
-    batches = [trials[task::tasks] for task in range(tasks)]
-    folds: dict[int, Fold] = {}
+    folds = []
     with nullcontext() if here else executor(scheduler) as pool:
-        done = run_all(pool, partial(_run, problem, whole), batches)
-        for task, some in enumerate(done):
-            folds.update(zip(range(task, len(trials), tasks), some, strict=True))
-            if progress:
-                progress(len(folds), len(trials))
-    return [folds[index] for index in range(len(trials))]
+        run = partial(_run if here else _run_in_worker, problem, whole)
+        for fold in run_all(pool, run, trials):
+            folds.append(fold)
+            progress("Validating", len(folds) / len(trials))
+    return folds
 
 
-def _run(problem: Problem, whole: Fit, trials: Sequence[Trial]) -> list[Fold]:
+def _run_in_worker(problem: Problem, whole: Fit, trial: Trial) -> Fold:
+    return _run(_prepared(problem), whole, trial)
+
+
+@lru_cache(maxsize=1)
+def _prepared(problem: Problem) -> Problem:
+    """The first copy that this worker got, whose likelihood is ready."""
+    return problem
+
+
+def _run(problem: Problem, whole: Fit, trial: Trial) -> Fold:
     # Sums must not depend on how many threads a machine's BLAS splits them among.
     with threadpool_limits(1):
-        return [_fold(problem, whole, *trial) for trial in trials]
+        return _fold(problem, whole, *trial)
 
 
 def _fold(problem: Problem, whole: Fit, rows: NDArray[np.int64], tried: Sequence[int]) -> Fold:

@@ -1,9 +1,10 @@
 """What is to be fitted, as plain data that can be sent to a worker."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property, lru_cache
 from typing import Any
+from uuid import UUID, uuid4
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,10 +30,18 @@ class Problem:
     shown: NDArray[np.int64]  # [cue]: its yeses in the whole sheet
     observed: NDArray[np.int64]  # [cue]: its yeses and noes
     deviation: float
+    # Copies sent to a worker are equal, so that it prepares only the first.
+    token: UUID = field(default_factory=uuid4)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Problem) and self.token == other.token
+
+    def __hash__(self) -> int:
+        return hash(self.token)
 
     def __getstate__(self) -> dict[str, Any]:
         # A worker compiles the model for itself.
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {one.name: getattr(self, one.name) for one in fields(self)}
 
     @cached_property
     def model(self) -> AwarenessModel:

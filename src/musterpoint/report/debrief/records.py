@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from musterpoint.awareness.explanation.influence import sounded_alarms
+from musterpoint.awareness.explanation.sounded import sounded_alarms
 from musterpoint.awareness.sheets import Sheet
 from musterpoint.awareness.vocabulary import HFO, ST, L, phase_of
 from musterpoint.drill.inputs import Input

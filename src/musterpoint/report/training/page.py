@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import PurePath
 from typing import NamedTuple
 
-from musterpoint.awareness.training import Training
+from musterpoint.awareness.training.fitting import Training
 from musterpoint.awareness.vocabulary import label
 from musterpoint.common.files import PathLike, write_text
 from musterpoint.report.training import wording

@@ -1,6 +1,6 @@
 """Training for the terminal."""
 
-from musterpoint.awareness.training import Training
+from musterpoint.awareness.training.fitting import Training
 from musterpoint.common.errors import listing
 from musterpoint.report.terminal import format_prose, format_table
 from musterpoint.report.training import wording

@@ -2,7 +2,10 @@
 
 import math
 
-from musterpoint.awareness.training import Interval, QueryResult, Training, Verdict
+from musterpoint.awareness.training.fitting import Training
+from musterpoint.awareness.training.intervals import Interval
+from musterpoint.awareness.training.metrics import QueryResult
+from musterpoint.awareness.training.verdicts import Verdict
 from musterpoint.awareness.vocabulary import label
 
 RIVALS = {"learned": "learned", "start": "starting profile", "base_rate": "base rate"}
