@@ -1,5 +1,6 @@
-"""`learnwts` beside Alchemy's: the article's rules, public workloads, and many `+` weights."""
+"""`learnwts` beside Alchemy's: the article's rules, public workloads, and simulated ones."""
 
+import itertools
 import random
 import shlex
 from collections.abc import Iterator
@@ -25,6 +26,8 @@ TARGETS = {
 def rows(setting: Setting) -> Iterator[Row]:
     yield from _people(setting)
     yield from _corpus(setting)
+    yield from _families(setting)
+    yield from _strongly_coupled(setting)
     for words in (300, 3000):
         model, data = write_pages(setting.scratch, 2000, words, seed=1)
         for kind in (["-d"], ["-g", "-gNoEqualPredWt", "-priorStdDev", 2]):
@@ -32,6 +35,45 @@ def rows(setting: Setting) -> Iterator[Row]:
             own = _ours(flags, setting, repeats=1)
             work = f"`learnwts {kind[0]}`, 2,000 simulated pages, up to {4 * words:,} `+` weights"
             yield Row(work, _outcome(own))
+
+
+def _families(setting: Setting) -> Iterator[Row]:
+    draw, folder = random.Random(1), setting.scratch
+    (folder / "family.mln").write_text("S(p)\nC(p)\nF(p, p)\nF(x,y) ^ S(x) => S(y)\nS(x) => C(x)\n")
+    files = [f"family{number}.db" for number in range(1000)]
+    for number, name in enumerate(files):
+        people = [f"P{number}_{member}" for member in range(draw.randint(3, 9))]
+        lines = [f"F({who},{draw.choice(people)})" for who in people]
+        lines += [f"{draw.choice(['', '!'])}{trait}({who})" for who in people for trait in "SC"]
+        (folder / name).write_text("\n".join(lines) + "\n")
+    flags: list[object] = ["-d", "-i", "family.mln", "-t", ",".join(files), "-ne", "S,C"]
+    for label, more in (("a database each", ["-multipleDatabases"]), ("one database", [])):
+        work = f"`learnwts -d`, 1,000 simulated families, {label}"
+        own, peer = _ours(flags + more, setting, folder), _peer(flags + more, setting, folder)
+        yield Row(work, _outcome(own), str(peer or ""))
+
+
+def _strongly_coupled(setting: Setting) -> Iterator[Row]:
+    """Networks too dense to sum, whose optimum lies where two modes meet."""
+    draw, side, people = random.Random(1), 50, 25
+    grid = []
+    for row, column in itertools.product(range(side), repeat=2):
+        true = (column < 20) != (draw.random() < 0.02)
+        grid.append(f"{'' if true else '!'}S(C{row}_{column})")
+        near = [(r, c) for r, c in ((row - 1, column), (row, column - 1)) if min(r, c) >= 0]
+        grid += [f"N(C{row}_{column},C{r}_{c})" for r, c in near]
+    pairs = itertools.product(range(people), repeat=2)
+    cliques = [f"S(P{a},P{b})" for a, b in pairs if draw.random() < (0.05 if (a - b) % 4 else 0.8)]
+    for work, text, lines in (
+        ("a strongly coupled 50 by 50 grid", "S(c)\nN(c, c)\nN(x,y) => (S(x) <=> S(y))", grid),
+        ("transitivity among 25 people", "S(p, p)\nS(x,y) ^ S(y,z) => S(x,z)", cliques),
+    ):
+        model, data = setting.scratch / "strong.mln", setting.scratch / "strong.db"
+        model.write_text(text + "\n")
+        data.write_text("\n".join(lines) + "\n")
+        flags: list[object] = ["-d", "-i", model, "-t", data, "-ne", "S"]
+        own, peer = _ours(flags, setting, repeats=1), _peer(flags, setting)
+        yield Row(f"`learnwts -d`, simulated, {work}", _outcome(own), str(peer or ""))
 
 
 def write_pages(folder: Path, pages: int, words: int, seed: int) -> tuple[Path, Path]:
@@ -78,7 +120,9 @@ def _people(setting: Setting) -> Iterator[Row]:
     own, peer = _ours(flags, setting), _peer(flags, setting)
     work = "`learnwts -d`, the article's rules, 1,000 simulated people; Alchemy at 100 samples"
     faster = peer and peer.seconds >= 30 * own.seconds and _converged(own)
-    ratio = f"; {'over ' * peer.stopped}{peer.seconds / own.seconds:.0f} times" if peer else ""
+    ratio = (
+        f"; {'over ' if peer.stopped else ''}{peer.seconds / own.seconds:.0f} times" if peer else ""
+    )
     yield Row(work, _outcome(own), f"{peer or ''}{ratio}", "30 times faster", faster)
     if peer and not peer.stopped:
         mine, theirs = (_objective(setting.scratch / f, data) for f in ("ours.mln", "peer.mln"))

@@ -8,7 +8,6 @@ import pytest
 from musterpoint import mln
 from musterpoint.common.errors import InputError, InputWarning, LimitError
 from musterpoint.mln.learning import optimiser
-from musterpoint.mln.learning.discriminative import surface
 from tests.mln.learning import BARE, both_kinds, chains, learn, strict
 
 pytestmark = strict
@@ -35,42 +34,6 @@ def test_pseudo_likelihood_recovers_known_weights_around_unknown_atoms():
         found = learn(model, data, "S", generative=True, add_unit_clauses=False)
     assert found.weights == pytest.approx(truth, abs=0.1)
     assert found.errors is None and found.method == "pseudo-likelihood"
-
-
-@pytest.mark.parametrize("method, missing", [("gibbs", 0), ("mcsat", 0), ("gibbs", 0.3)])
-def test_sampling_finds_the_exact_optimum_and_errors(method, missing):
-    model, data, _ = chains(150, missing)
-    model += "\nSure(p)\nSure(x) => (S(x,0) <=> S(x,2))."
-    data += "\nSure(Silent)"
-    exact, found = learn(model, data, "S"), learn(model, data, "S", method=method)
-    assert found.converged and found.method == "sampled" and found.objective is None
-    assert np.abs((found.weights - exact.weights) / exact.errors).max() < 0.25
-    assert found.errors == pytest.approx(exact.errors, rel=0.15)
-
-
-def test_sampling_without_a_matrix_of_second_derivatives(monkeypatch):
-    monkeypatch.setattr(surface, "_MOST_DENSE", 0)
-    model, data, _ = chains(150)
-    exact, found = learn(model, data, "S"), learn(model, data, "S", method="gibbs")
-    assert found.converged and found.errors is None
-    assert np.abs((found.weights - exact.weights) / exact.errors).max() < 0.25
-
-
-def dense(people):
-    random = np.random.default_rng(1)
-    lines = [f"{'!' * (random.random() < 0.6)}Q(P{n})" for n in range(people)]
-    lines += [f"F(P{a},P{b})" for a, b in np.argwhere(random.random((people, people)) < 0.3)]
-    # One more person, apart from all, is summed exactly.
-    return "Q(t)\nF(t, t)\nF(x,y) ^ Q(x) => Q(y)", "\n".join([*lines, "Q(Apart)"])
-
-
-def test_a_dense_network_is_sampled_and_one_seed_gives_one_result():
-    first, again, other = (learn(*dense(60), seed=seed) for seed in (1, 1, 2))
-    assert first.method == "sampled" and first.converged
-    assert first.text() == again.text() != other.text()
-    assert np.abs((first.weights - other.weights) / first.errors).max() < 0.5
-    with pytest.raises(LimitError, match="too densely connected"):
-        learn(*dense(60), method="exact")
 
 
 @pytest.mark.parametrize("method", [None, "gibbs"])

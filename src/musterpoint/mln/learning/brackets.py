@@ -13,12 +13,19 @@ from musterpoint.mln.clauses.cnf import Converter, Disjunction
 from musterpoint.mln.clauses.expansion import Copy
 from musterpoint.mln.clauses.features import Clause
 from musterpoint.mln.syntax.formulas import BUILTIN_PREDICATES, Call, Literal, Term
+from musterpoint.mln.syntax.model import Rule
 
 
-def disjoint_clauses(copy: Copy) -> Iterator[Clause]:
+def disjoint_clauses(copy: Copy) -> list[Clause]:
     """The formula must have no existential quantifier."""
     converter = Converter(copy.rule, {})
-    clauses = converter.clauses(copy.formula)
+    # All are found before any is spelt, which is slow, so that a refusal comes early.
+    found = list(_failures(converter.clauses(copy.formula), copy.rule))
+    return [Clause.of(*canonical(clause, converter.types)) for clause in found]
+
+
+def _failures(clauses: list[Disjunction], rule: Rule) -> Iterator[Disjunction]:
+    """Split on one literal at a time, down to each way in which some clause fails."""
     # Predicates come first, as they give the variables their types.
     literals = sorted(
         dict.fromkeys(literal for clause in clauses for literal in clause),
@@ -31,7 +38,7 @@ def disjoint_clauses(copy: Copy) -> Iterator[Clause]:
         false, left = cases.pop()
         work += len(false) + sum(map(len, left))
         if work > limits.FORMULA_LITERALS:
-            raise LimitError(f"{copy.rule} is too large to keep whole; remove its brackets")
+            raise LimitError(f"{rule} is too large to keep whole; remove its brackets")
         if len(left) == 1:
             false, left = false + left[0], [()]
         if not left:
@@ -39,7 +46,7 @@ def disjoint_clauses(copy: Copy) -> Iterator[Clause]:
         shortest = min(left, key=len)
         pivot = shortest[0] if shortest else _unmentioned(literals, false)
         if pivot is None:
-            yield Clause.of(*canonical(false, converter.types))
+            yield false
         else:
             cases += [((*false, one), _given_false(one, left)) for one in (pivot.negated(), pivot)]
 

@@ -126,7 +126,7 @@ class Parameters:
             return []
         mean = self._default_mean if rule.weight is None else rule.weight
         if rule.bracketed and len(parts) > 1:
-            parameter, clauses = self._new(f"[{copy.text}]", rule, mean), [*disjoint_clauses(copy)]
+            parameter, clauses = self._new(f"[{copy.text}]", rule, mean), disjoint_clauses(copy)
             self._common += [_Link(clause, rule, parameter) for clause in clauses]
             return [Line(_written(c), parameter, credit=1 / len(clauses)) for c in clauses]
         if rule.bracketed or not parts or not all(_stands_alone(clause) for clause, _ in parts):
@@ -151,7 +151,7 @@ class Parameters:
         return len(self) - 1
 
     def _missing_units(self, model: Model) -> Iterator[Copy]:
-        present = {(link.clause.literals, link.clause.types) for link in self._common}
+        present = {(link.clause.outline, link.clause.types) for link in self._common}
         for position, (name, predicate) in enumerate(model.predicates.items(), len(model.rules)):
             types = Clause((), predicate.types).variables
             unit = Literal(name, tuple(types))
@@ -201,5 +201,5 @@ def _written(clause: Clause) -> str:
 
 def _stands_alone(clause: Clause) -> bool:
     """Whether a predicate gives each variable its type, so that the clause reads back."""
-    atoms = [one for one in clause.literals if one.predicate not in BUILTIN_PREDICATES]
+    atoms = [one for one in clause.outline if one.predicate not in BUILTIN_PREDICATES]
     return len({name for atom in atoms for name in variables_in(atom.args)}) == len(clause.types)

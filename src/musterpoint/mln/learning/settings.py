@@ -43,7 +43,7 @@ class Learning:
             raise InputError("the prior's standard deviation must be above zero")
         for name in ("max_iterations", "max_seconds", "memory", "min_steps", "precision"):
             if (value := getattr(self, name)) is not None and not value > 0:
-                raise InputError(f"{name} must be above zero, not {value}")
+                raise InputError(f"{name.replace('_', ' ')} must be above zero, not {value}")
         if not 2 <= self.chains <= limits.CHAINS:
             raise InputError(f"learning takes from 2 to {limits.CHAINS} chains")
         if self.min_steps > limits.LEARNING_STEPS:

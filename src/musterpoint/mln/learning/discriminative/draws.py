@@ -19,15 +19,11 @@ Tick = Callable[[float], None]
 
 
 class Run(NamedTuple):
-    """One chain's mean counts, and the counts of some of its steps.
-
-    It ends with glimpses, a row each: the slots' frequencies over a few steps, and the state then.
-    """
+    """One chain's mean counts, the counts of some of its steps, and its last state."""
 
     mean: Floats
     counts: Floats
-    frequencies: Floats
-    states: Ints
+    state: Ints
 
 
 class Runner:
@@ -40,9 +36,7 @@ class Runner:
         density = len(part.network.literals) // len(part.labels)
         self._sweeps = min(density // _LITERALS_A_SWEEP, _MOST_SWEEPS)
 
-    def run(
-        self, weights: Floats, starts: Ints, steps: int, glimpses: int, tick: Tick
-    ) -> list[Run]:
+    def run(self, weights: Floats, starts: Ints, steps: int, tick: Tick) -> list[Run]:
         """Warm up from the `starts`, a row a chain, and then take these many steps."""
         chains, count, size = self._chains, len(starts), self._size
         chains.reweight(weights)
@@ -59,16 +53,28 @@ class Runner:
                 tick((first + done) / steps)
             sums += counts.sum(axis=1)
             kept.append(counts[:, ::every].copy())
-        return list(map(Run, sums / steps, np.hstack(kept), *self._glimpses(glimpses)))
+        return list(map(Run, sums / steps, np.hstack(kept), chains.states))
 
-    def _glimpses(self, count: int) -> tuple[Floats, Ints]:
-        frequencies, states = [], []
-        for _ in range(count):
-            self._chains.take_sums()
-            self._chains.run(_GLIMPSE_STEPS)
-            frequencies.append(self._chains.take_sums() / _GLIMPSE_STEPS)
-            states.append(self._chains.states)
-        return np.stack(frequencies, axis=1), np.stack(states, axis=1)
+    def log_sums(self, weights: Floats, glimpses: int) -> Floats:
+        """Estimates of the log partition sum around each chain, a row each: score plus entropy.
+
+        The variables' own entropies overstate the whole, and their entropies given all others
+        understate it by as much, to second order in the correlations. The first kind is taken
+        over a few steps only, or the slow drift of a whole region would count for each member.
+        """
+        chains = self._chains
+        soft = np.flatnonzero(np.isfinite(weights))
+        cost = counter_of(soft, np.zeros_like(soft), weights[soft])
+        estimates = []
+        for _ in range(glimpses):
+            chains.take_sums()
+            chains.run(_GLIMPSE_STEPS - 1)
+            earlier = chains.take_sums()
+            scores = -chains.run(1, cost, 1).reshape(-1)
+            given_others, taken = chains.take_sums(), chains.network.offsets[:-1] + chains.states
+            both = given_others * (earlier + given_others) / _GLIMPSE_STEPS
+            estimates.append(scores - np.log(np.take_along_axis(both, taken, 1)).sum(axis=1) / 2)
+        return np.transpose(estimates)
 
     def _count(self, counts: Floats) -> Iterator[int]:
         """Fill `counts` step by step, yielding how many are done."""

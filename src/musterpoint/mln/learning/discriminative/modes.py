@@ -6,13 +6,12 @@ data, and brief scouts look for other modes. Each mode then counts by its estima
 and not by how many chains happen to be in it.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from musterpoint.mln.approximate.chains import Sampler
-from musterpoint.mln.arrays import Floats, Ints
+from musterpoint.mln.arrays import Floats, Ints, is_first
 from musterpoint.mln.hard import Solver
 from musterpoint.mln.learning.discriminative.draws import Run, Runner, Tick
 from musterpoint.mln.learning.discriminative.networks import Weighted
@@ -20,7 +19,10 @@ from musterpoint.mln.learning.discriminative.networks import Weighted
 _SCOUT_STEPS = 64
 # In standard deviations within a chain.
 _APART = 4.0
-_GLIMPSES = 4
+# A mode this far behind the best in its log sum could take over within a step.
+_RIVALRY = 30.0
+_LEAST_SHARE = 1e-3
+_GLIMPSES, _STEPS_A_GLIMPSE = (2, 32), 12
 # A step's work beyond its literals, in visits to literals.
 _WORK_A_VARIABLE, _WORK_A_STEP = 40, 2000
 
@@ -43,7 +45,7 @@ class Modes(NamedTuple):
             [
                 (own - own.mean(axis=0)) * np.sqrt(share / len(own))
                 for own, share in zip(rows, shares, strict=True)
-                if share > 1e-3
+                if share > _LEAST_SHARE
             ]
         )
 
@@ -78,47 +80,41 @@ class Explorer:
 
     def explore(self, parameters: Floats, steps: int, tick: Tick) -> Modes:
         weights = self._part.weights(parameters)
-        modes: list[list[Run]] = []
-        for run in self._chains.run(weights, self._starts, steps, 1, tick):
-            home = next((own for own in modes if not _are_apart(own[0], run)), None)
+        runs = self._chains.run(weights, self._starts, steps, tick)
+        runs += self._scouts.run(weights, self._outposts, min(steps // 2, _SCOUT_STEPS), tick)
+        modes: list[list[int]] = []
+        for number, run in enumerate(runs):
+            home = next((own for own in modes if not _are_apart(runs[own[0]], run)), None)
             if home is None:
-                modes.append([run])
-            else:
-                home.append(run)
-        for run in self._scouts.run(
-            weights, self._outposts, min(steps, _SCOUT_STEPS), _GLIMPSES, tick
-        ):
-            if all(_are_apart(own[0], run) for own in modes):
-                modes.append([run])
+                modes.append([number])
+            elif number < len(self._starts):
+                # A scout may not have settled yet, so it counts only where it is alone.
+                home.append(number)
+        members = [[runs[number] for number in own] for own in modes]
         if len(modes) == 1:
-            return Modes(modes, np.zeros(1), 0.0)
-        estimates = [self._log_sums(own, parameters) for own in modes]
-        error = max(np.std(own) / np.sqrt(len(own)) for own in estimates)
-        return Modes(modes, np.array([np.mean(own) for own in estimates]), float(error))
+            return Modes(members, np.zeros(1), 0.0)
+        glimpses = int(np.clip(steps // _STEPS_A_GLIMPSE, *_GLIMPSES))
+        each = np.vstack([own.log_sums(weights, glimpses) for own in (self._chains, self._scouts)])
+        error = max(each[own].std(ddof=1) / np.sqrt(each[own].size) for own in modes)
+        return Modes(members, np.array([each[own].mean() for own in modes]), float(error))
 
-    def resume(self, modes: Modes, shares: Floats) -> None:
-        """Start the next chains in these modes, in proportion to their shares."""
+    def resume(self, modes: Modes, shares: Floats, latest: Modes) -> None:
+        """Start the next chains in these modes, in proportion to their shares.
+
+        A mode that could take over keeps a chain even so, as no scout need find it again. So does
+        the best of the `latest` modes, if those made a step fail.
+        """
         count = len(self._starts)
         homes = np.searchsorted(np.cumsum(shares), (np.arange(count) + 0.5) / count)
         for chain, home in enumerate(homes):
             own = modes.runs[home]
-            self._starts[chain] = own[chain % len(own)].states[-1]
-
-    def _log_sums(self, runs: Sequence[Run], parameters: Floats) -> list[float]:
-        """The mode's mean score plus its entropy.
-
-        The variables' own entropies overstate that, and their entropies given all others
-        understate it by as much, to second order in the correlations.
-        """
-        network, weights = self._part.network, self._part.links.times(parameters)
-        glimpses = [pair for run in runs for pair in zip(run.frequencies, run.states, strict=True)]
-        estimates = []
-        for frequencies, state in glimpses[:_GLIMPSES]:
-            alone = np.log(frequencies[network.taken(state)]).sum()
-            given_others = self._part._replace(labels=state).pseudo_likelihood().at(parameters)
-            score = -weights[network.violated(state)].sum()
-            estimates.append(score - (alone + given_others.value) / 2)
-        return estimates
+            self._starts[chain] = own[chain % len(own)].state
+        rivals = [] if latest is modes else [latest.runs[latest.log_sums.argmax()]]
+        near = (modes.log_sums > modes.log_sums.max() - _RIVALRY) | (shares > _LEAST_SHARE)
+        rivals += [modes.runs[n] for n in np.argsort(-shares) if near[n] and n not in homes]
+        spare = np.flatnonzero(~is_first(homes))[: count // 2]
+        for chain, own in zip(spare, rivals, strict=False):
+            self._starts[chain] = own[0].state
 
 
 def _are_apart(one: Run, other: Run) -> bool:

@@ -20,14 +20,14 @@ from musterpoint.mln.learning.optimiser import Optimum, OutOfTime, Stops
 from musterpoint.mln.learning.settings import Learning
 
 # An iteration's work, in visits to literals, and the range of its steps a chain.
-_USUAL_WORK, _USUAL_STEPS = 1e8, (16, 1 << 11)
+_USUAL_WORK, _USUAL_STEPS = 1e8, (12, 1 << 11)
 _MOST_WORK, _MOST_STEPS = 5e9, (256, 1 << 15)
 # These are enough while the optimum is more than a standard error away.
 _ROUGH_STEPS = 48
 _MOST_STALLS, _MOST_RETREATS = 6, 3
-_FIRST_RADIUS = 0.2
+_FIRST_RADIUS = 1.0
 _GOOD_STRAIN, _MOST_STRAIN = 0.5, 1.5
-_NOTABLE_SHARE = 0.01
+_NOTABLE_SHARE, _HARMLESS_SIZE = 0.01, 0.25
 
 
 def fit_by_sampling(
@@ -60,7 +60,7 @@ def fit_by_sampling(
                 region.update(found)
             if region.base is found:
                 pace.update(found, region.overruled)
-            surface.resume(region.base, region.step)
+            surface.resume(region.base, region.step, found)
             # With no more samples to be had, ever shorter steps average the noise out.
             weights = region.base.weights + region.step.change / (1 + pace.stalls)
 
@@ -74,7 +74,7 @@ def fit_by_sampling(
             "their shares were estimated, and inference by sampling may stay in one of them"
         )
     # The last step is unchecked, so it is taken only if it is too short to do harm.
-    if not pace.converged and step.size > how.precision:
+    if step.size > _HARMLESS_SIZE:
         weights = base.weights
     errors = surface.errors(base, step.shares)
     return Optimum(surface.whole(weights), errors, None, iterations, reason)
@@ -105,7 +105,7 @@ class _Pace:
         noise = estimate.size(estimate.scatter) / size
         close = max(self.distance, 2 * noise) <= self._goal
         self._passes += close and self.steps >= self._usual
-        if close or erratic or self.distance < 3 * noise:
+        if erratic or self.distance < 3 * noise:
             self.stalls += self.steps == self._most and not close
             self.steps = min(2 * self.steps, self._most)
         if self.distance < 1:

@@ -56,11 +56,11 @@ class Surface:
         covariance = uphill_inverse(estimate.information + away.T * shares @ away)
         return filled(self._prior.deviation, self.free, np.sqrt(np.diag(covariance)))
 
-    def resume(self, estimate: Estimate, step: Step) -> None:
-        """Put the chains where they stood for `estimate`, in the modes that `step` favours."""
-        shares = [step.shares, *(shares_of(modes.log_sums) for modes in estimate.modes[1:])]
-        for explorer, modes, own in zip(self._explorers, estimate.modes, shares, strict=True):
-            explorer.resume(modes, own)
+    def resume(self, base: Estimate, step: Step, latest: Estimate) -> None:
+        """Put the chains where they stood for `base`, in the modes that `step` favours."""
+        for number, (explorer, modes) in enumerate(zip(self._explorers, base.modes, strict=True)):
+            shares = shares_of(modes.log_sums) if number else step.shares
+            explorer.resume(modes, shares, latest.modes[number])
 
     def at(self, weights: Floats, steps: int, tick: Tick) -> Estimate:
         whole, free = self.whole(weights), self.free
