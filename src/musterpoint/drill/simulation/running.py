@@ -58,9 +58,10 @@ def make_plan(
         raise InputError("a drill needs a crew of at least 1, and at least 1 run")
     if crew > limits.DRILL_CREW:
         raise LimitError(f"a crew may have up to {limits.DRILL_CREW:,} people")
-    if crew * runs > limits.DRILL_PEOPLE or runs > limits.DRILL_RUNS:
-        most = f"{limits.DRILL_PEOPLE:,} people in up to {limits.DRILL_RUNS:,} runs"
-        raise LimitError(f"one job may simulate up to {most}")
+    if crew * runs > limits.DRILL_PEOPLE:
+        raise LimitError(
+            f"one job may simulate up to {limits.DRILL_PEOPLE:,} people in all its runs"
+        )
     script, profiles = load_scenario(scenario), share_out(profile, crew)
     if alarms_of is not None:
         profiles = [(one.with_alarms_of(alarms_of), count) for one, count in profiles]
