@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from musterpoint.awareness.model import Weight as Weight
     from musterpoint.awareness.profile import Profile as Profile
     from musterpoint.awareness.profile import load_profile as load_profile
+    from musterpoint.awareness.repertoire import Recollection as Recollection
     from musterpoint.awareness.repertoire import Repertoire as Repertoire
     from musterpoint.awareness.repertoire import Situation as Situation
     from musterpoint.awareness.rulebook import packaged_rules as packaged_rules
@@ -44,7 +45,7 @@ __getattr__ = exports(
         "explanation.whatif": ["explain"],
         "model": ["AwarenessModel", "Weight"],
         "profile": ["Profile", "load_profile"],
-        "repertoire": ["Repertoire", "Situation"],
+        "repertoire": ["Recollection", "Repertoire", "Situation"],
         "rulebook": ["packaged_rules"],
         "sheets": ["Sheet", "read_sheet"],
         "site": ["Site", "load_site"],

@@ -3,12 +3,12 @@
 from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from musterpoint.awareness.agents.layout import layout_of
-from musterpoint.awareness.agents.snapshot import write_json
+from musterpoint.awareness.agents.stored import Stored, saved_file
 from musterpoint.awareness.atoms import label, phase_name, split_atom, timeless
 from musterpoint.awareness.model import AwarenessModel
 from musterpoint.awareness.profile import Profile, ProfileLike, load_profile, profile_from
@@ -17,8 +17,7 @@ from musterpoint.awareness.site import DATA, SiteLike, load_site, site_from
 from musterpoint.awareness.vocabulary import HES, HFO, ST, L, Vocabulary
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, listing, suggestion
-from musterpoint.common.files import PathLike, read_text
-from musterpoint.common.settings import Table, read_json
+from musterpoint.common.files import read_text
 from musterpoint.mln import UNOBSERVED, Atom
 
 FORMAT = 1
@@ -43,7 +42,7 @@ class Recollection(NamedTuple):
     similarity: float
 
 
-class Repertoire:
+class Repertoire(Stored):
     """Situations met on one site by someone who began as `start`. When full, the oldest go."""
 
     def __init__(self, site: SiteLike = None, start: ProfileLike = None) -> None:
@@ -124,12 +123,24 @@ class Repertoire:
             ],
         }
 
-    def save(self, path: PathLike) -> None:
-        write_json(path, self.to_data())
-
-    @staticmethod
-    def load(path: PathLike) -> "Repertoire":
-        return repertoire_from(read_json(path))
+    @classmethod
+    def from_data(cls, data: object, source: str = "repertoire") -> Self:
+        file = saved_file(data, source, "repertoire", FORMAT)
+        file.only("format", "kind", "site", "start", "situations")
+        site = site_from(file.table("site"))
+        repertoire = cls(site, profile_from(file.table("start")))
+        for table in file.tables("situations"):
+            table.only(*Situation._fields)
+            beliefs = table.table("beliefs")
+            situation = Situation(
+                table.choices("cues", layout_of(site).cue_names),
+                {name: beliefs.number(name, low=0, high=1) for name in beliefs},
+                table.choice("emergency", site.emergencies, None),
+                table.choice("station", site.stations, None),
+                table.choice("truth", site.emergencies, None),
+            )
+            repertoire.remember([situation])
+        return repertoire
 
     def _cue(self, text: str) -> str:
         """A cue's label, without a phase, however it was typed."""
@@ -142,27 +153,6 @@ class Repertoire:
         if cue not in known:
             raise InputError(f"{text} is not a cue")
         return cue
-
-
-def repertoire_from(file: Table) -> Repertoire:
-    file.format(FORMAT)
-    if file.raw("kind", None) != "repertoire":
-        raise file.error("this is not a saved repertoire")
-    file.only("format", "kind", "site", "start", "situations")
-    site = site_from(file.table("site"))
-    repertoire = Repertoire(site, profile_from(file.table("start")))
-    for table in file.tables("situations"):
-        table.only(*Situation._fields)
-        beliefs = table.table("beliefs")
-        situation = Situation(
-            table.choices("cues", layout_of(site).cue_names),
-            {name: beliefs.number(name, low=0, high=1) for name in beliefs},
-            table.choice("emergency", site.emergencies, None),
-            table.choice("station", site.stations, None),
-            table.choice("truth", site.emergencies, None),
-        )
-        repertoire.remember([situation])
-    return repertoire
 
 
 def _open_to_experience(profile: Profile) -> Profile:

@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Self
 
 from musterpoint.awareness.agents.layout import NONE
 from musterpoint.awareness.agents.mind import mind_of
@@ -13,7 +13,7 @@ from musterpoint.awareness.agents.perception import (
     name_key,
     perceive,
 )
-from musterpoint.awareness.agents.snapshot import Snapshot, pack, unpack, write_json
+from musterpoint.awareness.agents.snapshot import FORMAT, Snapshot, pack, unpack
 from musterpoint.awareness.agents.stimuli import (
     ALARM,
     ALARM_END,
@@ -24,20 +24,19 @@ from musterpoint.awareness.agents.stimuli import (
     check_time,
     recipients,
 )
+from musterpoint.awareness.agents.stored import Stored, saved_file
 from musterpoint.awareness.agents.thought import State
 from musterpoint.awareness.profile import Profile, ProfileLike
-from musterpoint.awareness.repertoire import Recollection, Repertoire, Situation, repertoire_from
+from musterpoint.awareness.repertoire import Recollection, Repertoire, Situation
 from musterpoint.awareness.site import SiteLike, load_site
 from musterpoint.common.errors import InputError
-from musterpoint.common.files import PathLike
 from musterpoint.common.hashing import MASK
-from musterpoint.common.settings import Table, read_json
 
 # How many finished phases are kept for a debrief, or for a crew's observations.
 HISTORY = 8
 
 
-class Agent:
+class Agent(Stored):
     """A simulated person. The host owns time and movement; the agent says where it would go.
 
     It behaves exactly as a member of a `Crew` with the same name, profile and seed does.
@@ -134,34 +133,23 @@ class Agent:
         return {**data, "repertoire": self.repertoire.to_data()}
 
     @classmethod
-    def from_data(cls, data: object, source: str = "agent") -> "Agent":
-        file = Table(data, source)
-        _, snapshots = unpack("agent", file, "repertoire")
+    def from_data(cls, data: object, source: str = "agent") -> Self:
+        file = saved_file(data, source, "agent", FORMAT)
+        _, snapshots = unpack(file, "repertoire")
         if len(snapshots) != 1:
             raise file.error("expected one agent", "agents")
         agent = cls.from_snapshot(snapshots[0])
-        agent.repertoire = repertoire_from(file.table("repertoire"))
+        agent.repertoire = Repertoire.from_data(file.raw("repertoire"), f"{source}: repertoire")
         if agent.repertoire.site != agent.site:
             raise file.error("it belongs to another site", "repertoire")
         return agent
 
     @classmethod
-    def from_snapshot(cls, snapshot: Snapshot) -> "Agent":
+    def from_snapshot(cls, snapshot: Snapshot) -> Self:
         mind = snapshot.thought.mind
         agent = cls(snapshot.name, mind.profile, mind.layout.site, snapshot.seed)
         agent._own = snapshot
         return agent
-
-    def save(self, path: PathLike) -> None:
-        write_json(path, self.to_data())
-
-    @classmethod
-    def load(cls, path: PathLike) -> "Agent":
-        file = read_json(path)
-        return cls.from_data(file.data, file.source)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_data, (self.to_data(),)
 
     def _offer(self, kind: str, signal: int) -> None:
         own = self._own

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,7 +14,7 @@ from musterpoint.awareness.agents.members import Members
 from musterpoint.awareness.agents.mind import Mind, mind_of
 from musterpoint.awareness.agents.offers import Addressed, Offer, merged
 from musterpoint.awareness.agents.records import sheet_columns
-from musterpoint.awareness.agents.snapshot import pack, unpack, write_json
+from musterpoint.awareness.agents.snapshot import FORMAT, pack, unpack
 from musterpoint.awareness.agents.stimuli import (
     Stimulus,
     check_level,
@@ -22,19 +22,18 @@ from musterpoint.awareness.agents.stimuli import (
     check_time,
     recipients,
 )
+from musterpoint.awareness.agents.stored import Stored, saved_file
 from musterpoint.awareness.agents.thought import State
 from musterpoint.awareness.atoms import label
 from musterpoint.awareness.profile import ProfileLike, load_profile
 from musterpoint.awareness.site import SiteLike, load_site
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError
-from musterpoint.common.files import PathLike
 from musterpoint.common.hashing import MASK
-from musterpoint.common.settings import Table, read_json
 from musterpoint.mln import Atom
 
 
-class Crew:
+class Crew(Stored):
     """Agents on one site. Each behaves as it would alone, and keeps its own clock.
 
     `step` addresses agents by name. The other calls take `to`, an array of the indices that
@@ -193,9 +192,9 @@ class Crew:
         return {**data, "seed": self.seed, "history": self._members.history}
 
     @classmethod
-    def from_data(cls, data: object, source: str = "crew") -> "Crew":
-        file = Table(data, source)
-        site, snapshots = unpack("crew", file, "seed", "history")
+    def from_data(cls, data: object, source: str = "crew") -> Self:
+        file = saved_file(data, source, "crew", FORMAT)
+        site, snapshots = unpack(file, "seed", "history")
         crew = cls(site, file.integer("seed"), file.integer("history", low=1, high=limits.PHASES))
         minds = [one.thought.mind for one in snapshots]
         crew._append(
@@ -206,17 +205,6 @@ class Crew:
         for number, snapshot in enumerate(snapshots):
             crew._members.restore(number, snapshot)
         return crew
-
-    def save(self, path: PathLike) -> None:
-        write_json(path, self.to_data())
-
-    @classmethod
-    def load(cls, path: PathLike) -> "Crew":
-        file = read_json(path)
-        return cls.from_data(file.data, file.source)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_data, (self.to_data(),)
 
     def _append(self, names: list[str], minds: list[Mind], seeds: NDArray[np.uint64]) -> Indices:
         _check_size(len(self) + len(names), len({*self._members.minds, *minds}))

@@ -1,6 +1,5 @@
 """Agents as plain data, for saving and restoring them mid-drill."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -11,7 +10,6 @@ from musterpoint.awareness.agents.thought import Memory, Thought
 from musterpoint.awareness.profile import profile_from
 from musterpoint.awareness.site import Site, site_from
 from musterpoint.common import limits
-from musterpoint.common.files import PathLike, write_text
 from musterpoint.common.hashing import MASK
 from musterpoint.common.settings import Table
 
@@ -75,10 +73,7 @@ def pack(kind: str, site: Site, snapshots: Iterable[Snapshot]) -> dict[str, Any]
     }
 
 
-def unpack(kind: str, file: Table, *own_keys: str) -> tuple[Site, list[Snapshot]]:
-    file.format(FORMAT)
-    if file.raw("kind", None) != kind:
-        raise file.error(f"this is not a saved {kind}")
+def unpack(file: Table, *own_keys: str) -> tuple[Site, list[Snapshot]]:
     file.only("format", "kind", "site", "profiles", "thoughts", "agents", *own_keys)
     site = site_from(file.table("site"))
     profiles = file.tables("profiles")
@@ -87,10 +82,6 @@ def unpack(kind: str, file: Table, *own_keys: str) -> tuple[Site, list[Snapshot]
     minds = [mind_of(site, profile_from(table)) for table in profiles]
     thoughts = [_thought(table, minds) for table in file.tables("thoughts")]
     return site, [_snapshot(table, layout_of(site), thoughts) for table in file.tables("agents")]
-
-
-def write_json(path: PathLike, data: dict[str, Any]) -> None:
-    write_text(path, json.dumps(data) + "\n")
 
 
 def _memory_data(memory: Memory, layout: Layout) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from musterpoint.awareness.agents.crew import Crew
+from musterpoint.awareness.agents.stored import saved_file
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError
 from musterpoint.common.settings import Table
@@ -39,10 +40,7 @@ class Saved(NamedTuple):
 
 def saved_table(data: object, source: str) -> Table:
     """A saved drill whose version and outline have been checked."""
-    file = Table(data, source)
-    file.format(FORMAT)
-    if file.raw("kind", None) != _KIND:
-        raise file.error("this is not a saved drill")
+    file = saved_file(data, source, _KIND, FORMAT)
     file.only("format", "kind", *Saved._fields)
     return file
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 from pydantic_core import to_json
-from typing_extensions import TypedDict
 
 from musterpoint.awareness.atoms import phase_name, split_atom
 from musterpoint.awareness.profile import Profile
@@ -18,68 +17,15 @@ from musterpoint.mln import Atom
 from musterpoint.report.debrief.page import debrief_html
 from musterpoint.report.debrief.reviewing import review
 from musterpoint.report.deck_plan import DeckPlan
-from musterpoint.server.protocol.replies import Debrief, Term
+from musterpoint.server.protocol.replies import Debrief
 
 _MOST_SAMPLES = 1200
-
-
-class Thought(TypedDict):
-    """A person's mind from `at` on. `mustered` says whether they stand at a station."""
-
-    at: float
-    emergency: str
-    station: str
-    reason: str
-    mustered: bool
-    beliefs: list[float]
-
-
-class Track(TypedDict):
-    """`x`, `y` and `level` have an entry for each sample; places are in the plan's units."""
-
-    name: str
-    profile: str
-    x: list[float]
-    y: list[float]
-    level: list[int]
-    thoughts: list[Thought]
-
-
-class Sound(TypedDict):
-    at: float
-    until: float
-    kind: str
-    wording: str
-    station: str
-
-
-class Cloud(TypedDict):
-    """`shape` is the id of the threat's hatch in the plan, and `density` has one a sample."""
-
-    wording: str
-    shape: str
-    density: list[float]
-
-
-class Playback(TypedDict):
-    """A simulated drill, sampled `every` so many seconds. `plan` is SVG."""
-
-    title: str
-    site: str
-    plan: str
-    width: float
-    height: float
-    every: float
-    duration: float
-    beliefs: list[Term]
-    sounds: list[Sound]
-    clouds: list[Cloud]
-    people: list[Track]
 
 
 def playback(
     scenario: Scenario, crew: int, mix: Mapping[Profile, float], seed: int, home: Site | None
 ) -> bytes:
+    """Places, in the units of the SVG `plan`, and densities come `every` so many seconds."""
     every = max(0.5, scenario.end / _MOST_SAMPLES)
     played = trace(scenario, crew=crew, profile=mix, seed=seed, every=every, alarms_of=home)
     plan, site, words = DeckPlan(scenario.deck), scenario.site, Vocabulary(scenario.site)
@@ -87,7 +33,7 @@ def playback(
     places = np.round(offsets + plan.scale * np.stack([played.x, played.y], -1), 1)
     duration = float(played.times[-1])
     threats = [hazard.threat for hazard in scenario.hazards]
-    reply: Playback = {
+    reply = {
         "title": scenario.title,
         "site": site.name,
         "plan": plan.svg(),
@@ -138,7 +84,7 @@ def _rounded(values: np.ndarray) -> list[float]:
     return rounded
 
 
-def _sound(signal: Signal, scenario: Scenario, duration: float) -> Sound:
+def _sound(signal: Signal, scenario: Scenario, duration: float) -> dict[str, object]:
     site = scenario.site
     later = (s.at for s in scenario.timeline if s.at > signal.at and not s.announcement)
     name = signal.alarm or signal.announcement
@@ -151,7 +97,8 @@ def _sound(signal: Signal, scenario: Scenario, duration: float) -> Sound:
     }
 
 
-def _thoughts(played: Trace, person: int) -> list[Thought]:
+def _thoughts(played: Trace, person: int) -> list[dict[str, object]]:
+    """A person's mind at each sample in which it changes."""
     columns = (played.emergency, played.station, played.reason, played.mustered)
     minds = np.column_stack([*(column[:, person] for column in columns), played.beliefs[:, person]])
     changes = np.flatnonzero(np.append(True, (minds[1:] != minds[:-1]).any(axis=1)))

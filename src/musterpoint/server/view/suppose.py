@@ -5,7 +5,6 @@ from functools import cache
 from importlib import import_module
 
 from pydantic_core import to_json
-from typing_extensions import TypedDict
 
 from musterpoint.awareness.article import PARTICIPANTS
 from musterpoint.awareness.atoms import label, phase_of, timeless
@@ -16,34 +15,6 @@ from musterpoint.awareness.site import Site, load_site
 from musterpoint.awareness.vocabulary import Vocabulary
 from musterpoint.common.errors import InputError
 from musterpoint.mln import FALSE, TRUE, UNOBSERVED, Atom
-from musterpoint.server.protocol.replies import Term
-
-
-class Cue(Term):
-    """`atoms` has the cue's atom in each phase, or one atom if it has no phase."""
-
-    atoms: list[str]
-
-
-class Belief(Term):
-    phase: int
-    probability: float
-    sentences: list[str]
-
-
-class Preset(TypedDict):
-    name: str
-    shown: list[str]
-    unobserved: list[str]
-
-
-class Supposed(TypedDict):
-    """`presets` are the article's participants, on the article's site."""
-
-    cues: list[Cue]
-    beliefs: list[Belief]
-    advice: str
-    presets: list[Preset]
 
 
 def supposed(
@@ -61,7 +32,7 @@ def supposed(
     cues: dict[Atom, list[Atom]] = {}
     for atom in atoms:
         cues.setdefault(timeless(atom), []).append(atom)
-    reply: Supposed = {
+    reply = {
         "cues": [
             {"name": label(cue), "wording": words.says(own[0]), "atoms": list(map(label, own))}
             for cue, own in cues.items()
@@ -89,7 +60,8 @@ def warm_up() -> None:
 
 
 @cache
-def _presets() -> list[Preset]:
+def _presets() -> list[dict[str, object]]:
+    """The article's participants."""
     sheet = read_sheet(PARTICIPANTS)
 
     def cues(row: Iterable[int], value: int) -> list[str]:
