@@ -27,6 +27,7 @@ def test_random_models_match_brute_force(seed, ask, monkeypatch):
         monkeypatch.setattr(layout, "WIDE", 2)
         monkeypatch.setattr(tree, "WIDE", 2)
         monkeypatch.setattr(layout, "_LARGE_CLIQUE", 0)
+        monkeypatch.setattr(layout, "_folded", layout._folded.__wrapped__)
         monkeypatch.setattr(shortening, "_LONG_CLAUSE", 3)
         monkeypatch.setattr(shortening, "_SMALL_COMPONENT", 0)
         monkeypatch.setattr(plan, "_CELLS_AT_ONCE", 16)

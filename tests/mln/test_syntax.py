@@ -10,8 +10,10 @@ import pytest
 from musterpoint import mln
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, InputWarning, LimitError
+from musterpoint.mln import hard
 from musterpoint.mln.clauses.expansion import expand
 from musterpoint.mln.clauses.features import features_of
+from tests.mln.grounded import network_of
 from tests.mln.reference import Example
 
 HEAD = "t = {A, B}\nn = {1, ..., 3}\nP(t)\nQ(t)\nN(n)\nCol(t, n!)\n"
@@ -41,7 +43,7 @@ LIKELY = pytest.approx(1 / (1 + math.exp(-1)))
         ('#include "f.mln"', "read from a file"),
         ("u = {3, ..., 1}", "a range runs from an integer to a larger one"),
         ("R(u)\n1 R(x)", "m.mln:8:1: the type u has no constants"),
-        ("1 P(x) ^ x < y => P(y)", "need integers below 2^62, but meet A"),
+        ("1 P(x) ^ x < y => P(y)", "need integers below 1e18, but meet A"),
     ],
 )
 def test_model_errors(line, message, ask):
@@ -147,6 +149,17 @@ def test_unsatisfiable_rules_are_named_with_their_facts(ask):
         ask(HEAD + "Q(x) => P(x).\nN(1) => !P(x).", "Q(A)\nN(1)", "P")
     assert "Q(x) => P(x) (m.mln:7:1) needs P(A), given Q(A) (e.db:1)" in str(caught.value)
     assert "needs !P(A), given N(1) (e.db:2)" in str(caught.value)
+
+
+def test_too_few_places_are_a_conflict(ask):
+    model = "p = {1,...,30}\ns = {1,...,%d}\nSits(p,s!)\nSits(x,k) ^ Sits(y,k) => x = y."
+    with pytest.raises(InputError, match=r"(?s)m\.mln:4.*allows exactly one") as caught:
+        ask(model % 29, "", "Sits")
+    lines = str(caught.value).splitlines()
+    assert len(set(lines)) == len(lines)
+    with pytest.raises(InputError, match="cannot all hold"):
+        ask(model % 30 + "\n!Sits(x,7).", "", "Sits")
+    assert not len(hard._overcrowded(network_of(model % 30, "", "Sits")))
 
 
 def test_includes(tmp_path):

@@ -1,12 +1,13 @@
 """Hard clauses on their own: what they force, a state that meets them, or why none does."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from musterpoint.common import limits
 from musterpoint.common.errors import LimitError
-from musterpoint.mln.arrays import Bools, Ints, is_first, starts_of
+from musterpoint.mln.arrays import Bools, Ints, connected, distinct, is_first
 from musterpoint.mln.network import Network, Restriction
 
 _MOST_ROUNDS = 20
@@ -52,10 +53,10 @@ class Solver:
     """A SAT solver over a network's hard clauses. Use it in a `with` block."""
 
     def __init__(self, network: Network, selectable: bool = False) -> None:
-        from pysat.solvers import Glucose4
+        from pysat.solvers import Minisat22
 
         self._network = network
-        self._sat: Any = Glucose4()
+        self._sat: Any = Minisat22()
         self.clauses = np.flatnonzero(network.hard)
         hard = network.select(self.clauses)
         self._used = np.zeros(len(network.sizes), bool)
@@ -67,15 +68,16 @@ class Solver:
         self._names[pairs & first] *= -1
         self._count = int(np.abs(self._names).max(initial=0))
         for variable in np.flatnonzero(self._used & (network.sizes != 2)).tolist():
-            self._exactly_one(
-                self._names[slice(*network.offsets[variable : variable + 2])].tolist()
-            )
+            start, end = network.offsets[variable : variable + 2]
+            self._exactly_one(self._names[start:end].tolist())
         signed = (self._names[hard.literals >> 1] * (2 * (hard.literals & 1) - 1)).tolist()
-        starts = starts_of(hard.lengths).tolist()
-        self._selectors = list(range(self._count + 1, self._count + len(starts))) * selectable
-        for number in range(len(starts) - 1):
-            selector = [-self._selectors[number]] if selectable else []
-            self._sat.add_clause(signed[starts[number] : starts[number + 1]] + selector)
+        clauses = (signed[first:end] for first, end in pairwise(hard.starts.tolist()))
+        # Assuming its selector switches a clause on.
+        self._selectors = range(self._count + 1, self._count + 1 + len(self.clauses))
+        if selectable:
+            clauses = ([*one, -own] for one, own in zip(clauses, self._selectors, strict=True))
+        self._sat.append_formula(clauses)
+        self._overcrowded: Ints = self.clauses[:0]
 
     def __enter__(self) -> "Solver":
         return self
@@ -102,6 +104,11 @@ class Solver:
         return answer
 
     def _solve(self, assumptions: list[int]) -> bool:
+        if (answer := self._try(assumptions, _CONFLICTS_A_TRIAL)) is not None:
+            return answer
+        self._overcrowded = _overcrowded(self._network)
+        if len(self._overcrowded):
+            return False
         if (answer := self._try(assumptions, limits.SAT_CONFLICTS)) is None:
             raise LimitError(
                 f"no state that meets the hard rules was found within {limits.SAT_CONFLICTS:,} "
@@ -128,10 +135,40 @@ class Solver:
 
     def core(self) -> Ints:
         """Hard clauses that cannot all hold. A small, easy set has none to spare."""
-        core = [] if self._solve(self._selectors) else sorted(self._sat.get_core() or [])
+        if self._solve(list(self._selectors)) or len(self._overcrowded):
+            return self._overcrowded
+        core = sorted(self._sat.get_core() or [])
         if len(core) <= _MOST_MINIMISED:
             for selector in list(core):
                 rest = [other for other in core if other != selector]
                 if self._try(rest, _CONFLICTS_A_TRIAL) is False:
                     core = rest
-        return self.clauses[np.searchsorted(self._selectors, core)]
+        return self.clauses[np.array(core, int) - self._selectors.start]
+
+
+def _overcrowded(network: Network) -> Ints:
+    """Hard clauses that leave variables fewer places than they need; empty if none are found.
+
+    A place is a set of values that all exclude each other, such as one seat. A solver needs
+    exponential time to see that twelve people have no room in eleven seats.
+    """
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import maximum_bipartite_matching
+
+    owner, slots = network.slot_variable, int(network.offsets[-1])
+    denials = network.count(network.literals & 1 == 0) == network.lengths
+    clauses = np.flatnonzero(network.hard & denials & (network.lengths <= 2))
+    left = network.literals[network.starts[clauses]] >> 1
+    right = network.literals[network.starts[clauses + 1] - 1] >> 1
+    group = connected(slots, left, right)
+    pairs = distinct((left.astype(np.int64) * slots + right)[left != right]) // slots
+    members = np.bincount(group)
+    is_place = np.bincount(group[pairs], minlength=len(members)) == members * (members - 1) // 2
+    place = np.where(is_place[group], group, slots + np.arange(slots))
+    allowed = np.setdiff1d(np.arange(slots), left[left == right])
+    choices = csr_array(
+        (np.ones(len(allowed)), (owner[allowed], place[allowed])), (len(network.sizes), 2 * slots)
+    )
+    unseated = np.flatnonzero(maximum_bipartite_matching(choices, "column") < 0)
+    rivals = connected(len(network.sizes), owner[left], owner[right])
+    return np.asarray(clauses[np.isin(rivals[owner[left]], rivals[unseated[:1]])])

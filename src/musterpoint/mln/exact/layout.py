@@ -8,6 +8,7 @@ message enters its parent by broadcasting alone.
 
 import itertools
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ from musterpoint.mln.network import Network
 WIDE = 5
 # In a large clique, small messages first meet in one of two halves. Both have the first axis.
 WHOLE, FRONT, BACK = range(3)
-_LARGE_CLIQUE = 512
+_LARGE_CLIQUE = 4096
 
 
 class Link(NamedTuple):
@@ -61,11 +62,6 @@ class Group(NamedTuple):
     @property
     def cells(self) -> int:
         return math.prod(self.shape)
-
-    @property
-    def middle(self) -> int:
-        """The first axis of the back half."""
-        return (len(self.shape) + 1) // 2
 
     @property
     def padded(self) -> tuple[int, ...]:
@@ -141,29 +137,39 @@ def _link(
     bits = 1 << axis[order[find(keys[order], wanted)]]
     masks = np.add.reduceat(bits, np.flatnonzero(first)) if len(bits) else bits
 
-    order = sort_order(row_of[parents])
-    senders, parents, masks = senders[order], parents[order], masks[order]
-    for own in groups(row_keys([group_of[senders], group_of[parents], masks], len(masks))):
-        target = tables[group_of[parents[own[0]]]]
-        rows = row_of[parents[own]]
-        first = is_first(rows)
-        firsts = np.flatnonzero(first)
-        link = Link(
-            int(group_of[senders[own[0]]]),
-            row_of[senders[own]],
-            firsts,
-            np.cumsum(first) - 1,
-            slice(None) if len(firsts) == len(target.variables) else rows[firsts],
-            *_folded(target, int(masks[own[0]])),
-        )
-        target.links.append(link)
+    # One link joins the senders of one group to the parents of one group over the same axes.
+    link_of = row_keys([group_of[senders], group_of[parents], masks], len(masks))
+    order = sort_order(row_keys([link_of, row_of[parents]], len(masks)))
+    senders, parents, new_link = senders[order], parents[order], is_first(link_of[order])
+    new_parent = new_link | is_first(parents)
+    firsts, parent_of = np.flatnonzero(new_parent), np.cumsum(new_parent) - 1
+    sender_rows, parent_rows = row_of[senders], row_of[parents[firsts]]
+    heads = np.flatnonzero(new_link)
+    for source, target, mask, (start, end), (low, high) in zip(
+        group_of[senders[heads]].tolist(),
+        group_of[parents[heads]].tolist(),
+        masks[order[heads]].tolist(),
+        itertools.pairwise([*heads.tolist(), len(order)]),
+        itertools.pairwise([*parent_of[heads].tolist(), len(firsts)]),
+        strict=True,
+    ):
+        clique = tables[target]
+        own = slice(None) if high - low == len(clique.variables) else parent_rows[low:high]
+        rows = sender_rows[start:end], firsts[low:high] - start, parent_of[start:end] - low, own
+        clique.links.append(Link(source, *rows, *_folded(clique.shape, mask)))
 
 
-def _folded(clique: Group, mask: int) -> tuple[int, tuple[int, ...], tuple[int, ...]]:
+def middle(shape: tuple[int, ...]) -> int:
+    """The first axis of a clique's back half."""
+    return (len(shape) + 1) // 2
+
+
+@lru_cache(maxsize=4096)
+def _folded(sizes: tuple[int, ...], mask: int) -> tuple[int, tuple[int, ...], tuple[int, ...]]:
     """The `half`, `shape` and `spread` of a link over the axes whose bits are set."""
-    axes = [(mask >> axis & 1, size) for axis, size in enumerate(clique.shape)]
-    half, front, back = WHOLE, axes[1 : clique.middle], axes[clique.middle :]
-    if clique.cells >= _LARGE_CLIQUE and front:
+    axes = [(mask >> axis & 1, size) for axis, size in enumerate(sizes)]
+    half, front, back = WHOLE, axes[1 : middle(sizes)], axes[middle(sizes) :]
+    if math.prod(sizes) >= _LARGE_CLIQUE and front:
         if not any(shared for shared, _ in back):
             half, axes = FRONT, axes[:1] + front
         elif not any(shared for shared, _ in front):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from musterpoint.mln.arrays import Array, Ints, add_up, number
-from musterpoint.mln.exact.layout import BACK, FRONT, WHOLE, WIDE, Group, Link, lay_out
+from musterpoint.mln.exact.layout import BACK, FRONT, WHOLE, WIDE, Group, Link, lay_out, middle
 from musterpoint.mln.network import Network
 
 
@@ -139,7 +139,10 @@ class Tree:
 def _gather(group: Group, messages: list[Array], batch: int, dtype: np.dtype[Any]) -> Array:
     """The sum of the messages into these cliques: (first axis, other axes, cliques, weightings)."""
     first, rows = group.shape[0], len(group.variables)
-    front, back = math.prod(group.shape[1 : group.middle]), math.prod(group.shape[group.middle :])
+    front, back = (
+        math.prod(group.shape[1 : middle(group.shape)]),
+        math.prod(group.shape[middle(group.shape) :]),
+    )
     cells = {WHOLE: (front, back), FRONT: (front, 1), BACK: (1, back)}
     halves = {link.half for link in group.links} | {WHOLE}
     tables = {half: np.zeros((first, *cells[half], rows, batch), dtype) for half in halves}
@@ -158,7 +161,7 @@ def _gather(group: Group, messages: list[Array], batch: int, dtype: np.dtype[Any
 def _halves(group: Group, belief: Array, wanted: set[int]) -> dict[int, Array]:
     """A belief, and its sums over the other half for each half that is wanted."""
     split = belief.reshape(
-        len(belief), math.prod(group.shape[1 : group.middle]), -1, *belief.shape[2:]
+        len(belief), math.prod(group.shape[1 : middle(group.shape)]), -1, *belief.shape[2:]
     )
     axes = {FRONT: 2, BACK: 1}
     return {half: split.sum(axis=axes[half]) for half in wanted - {WHOLE}} | {WHOLE: belief}

@@ -2,6 +2,7 @@
 
 import math
 import operator
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 
@@ -20,7 +21,8 @@ _ORDERS = {
     "greaterThanEq": operator.ge,
 }
 _SUMS = {"plus": operator.add, "minus": operator.sub, "times": operator.mul}
-_LARGEST = 1 << 62
+_LARGEST = 1e18
+_INTEGER = re.compile(r"-?[0-9]{1,18}")
 _MOST_LISTED = 1 << 20
 
 
@@ -56,14 +58,11 @@ def falsity(literal: Literal, domains: Mapping[Var, Domain]) -> Condition:
     return Condition(variables, test, passing=equal_rows())
 
 
-def _is_integer(name: str) -> bool:
-    return name.removeprefix("-").isdecimal() and (len(name) < 19 or abs(int(name)) < _LARGEST)
-
-
 @lru_cache(maxsize=64)
 def _integers(domain: Domain) -> tuple[Ints, Ints]:
     """The positions of a domain's integers and their values, in order of value."""
-    positions = np.flatnonzero(np.fromiter(map(_is_integer, domain.names), bool))
+    is_integer = np.fromiter(map(bool, map(_INTEGER.fullmatch, domain.names)), bool)
+    positions = np.flatnonzero(is_integer)
     values = np.fromiter(map(int, domain.array[positions]), np.int64)
     order = np.argsort(values, kind="stable")
     return positions[order], values[order]
@@ -127,17 +126,17 @@ class _Values:
                 return numbers[self.table.columns[term]]
             names = list(domain.names)
         elif isinstance(term, str):
-            if _is_integer(term):
+            if _INTEGER.fullmatch(term):
                 return np.full(self.table.rows, int(term))
             names = [term]
         elif term.function == "concat":
             names = self._names(term).tolist()
-            if all(map(_is_integer, names)):
+            if all(map(_INTEGER.fullmatch, names)):
                 return np.array(list(map(int, names)), np.int64)
         else:
             return self._arithmetic(term)
-        other = next(name for name in names if not _is_integer(name))
-        raise InputError(f"comparisons and arithmetic need integers below 2^62, but meet {other}")
+        other = next(name for name in names if not _INTEGER.fullmatch(name))
+        raise InputError(f"comparisons and arithmetic need integers below 1e18, but meet {other}")
 
     def _arithmetic(self, call: Call) -> Ints:
         left = self._numbers(call.args[0])
@@ -146,7 +145,7 @@ class _Values:
         right = self._numbers(call.args[1])
         if operation := _SUMS.get(call.function):
             if (np.abs(operation(left.astype(float), right)) >= _LARGEST).any():
-                raise InputError("a result of its arithmetic is past 2^62")
+                raise InputError("a result of its arithmetic is past 1e18")
             return np.asarray(operation(left, right))
         self.defined &= right != 0
         right = np.where(right == 0, 1, right)

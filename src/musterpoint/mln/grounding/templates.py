@@ -149,6 +149,16 @@ def atom_keys(literal: Literal, table: Table, world: World) -> Ints:
     return world.keys(literal.predicate, args, table.rows)
 
 
+def signed_atoms(literals: list[Literal], table: Table, world: World) -> Ints:
+    """A column for each literal: twice its atom's id, plus 1 if positive; -1 where it is known."""
+    columns = np.empty((len(literals), table.rows), np.int64)
+    for column, literal in zip(columns, literals, strict=True):
+        keys = atom_keys(literal, table, world)
+        column[:] = 2 * keys + (2 * world.offsets[literal.predicate] + literal.positive)
+        column[world.truths[literal.predicate].state(keys) != UNKNOWN] = -1
+    return columns.T
+
+
 def matching(literal: Literal, keys: Ints, world: World) -> Columns:
     """The values of the literal's variables at which its atom has one of these keys."""
     types = world.model.predicates[literal.predicate].types

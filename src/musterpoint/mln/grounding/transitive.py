@@ -6,7 +6,7 @@ import numpy as np
 
 from musterpoint.mln.arrays import TRUE, Floats, Ints, distinct, find, groups
 from musterpoint.mln.clauses.features import Clause
-from musterpoint.mln.grounding.ground import Grounding
+from musterpoint.mln.grounding.merging import Grounding
 from musterpoint.mln.network import Network, Part, Relation
 from musterpoint.mln.syntax.formulas import BUILTIN_PREDICATES, Var
 

@@ -37,7 +37,7 @@ class Domain:
 
     def __init__(self, names: Iterable[str]) -> None:
         self.names = tuple(dict.fromkeys(names))
-        self.index = {name: position for position, name in enumerate(self.names)}
+        self.index = dict(zip(self.names, itertools.count(), strict=False))
 
     def __len__(self) -> int:
         return len(self.names)
@@ -138,6 +138,10 @@ class World:
             args.insert(0, arg)
         return args
 
+    def check_filled(self, kind: str, place: Place) -> None:
+        if not self.constants[kind]:
+            raise InputError(f"the type {kind} has no constants in the model or evidence", place)
+
     def position(self, kind: str, name: str, place: Place | None = None) -> int:
         domain = self.domains[kind]
         if name not in domain.index:
@@ -158,14 +162,14 @@ class World:
         types = self.model.predicates[name].types
         return Atom(name, tuple(self.constants[k][a[0]] for k, a in zip(types, args, strict=True)))
 
-    def atom_texts(self, predicate: str, keys: Ints) -> list[str]:
+    def atom_texts(self, predicate: str, keys: Ints) -> Array:
         texts: Array = np.full(len(keys), predicate, object)
         types = self.model.predicates[predicate].types
         for n, (kind, arg) in enumerate(zip(types, self.args(predicate, keys), strict=True)):
-            before, after = "," if n else "(", ")" * (n == len(types) - 1)
+            before, after = "," if n else "(", ")" if n == len(types) - 1 else ""
             numbers, examples = number(arg)
             texts = texts + (before + self.domains[kind].array[arg[examples]] + after)[numbers]
-        return list(texts)
+        return texts
 
     def states(self, atom_ids: Ints) -> Ints:
         """FALSE, TRUE or UNKNOWN for each atom."""
@@ -199,19 +203,22 @@ class World:
         facts = self.evidence.facts.get(predicate.name)
         if facts is None or not len(facts.lines):
             return Stated(*np.zeros((3, 0), np.int64))
-        args = []
-        for kind, codes in zip(predicate.types, facts.args.T, strict=True):
-            numbers, examples = number(codes)
-            names = map(self.evidence.names.__getitem__, codes[examples].tolist())
-            args.append(self.domains[kind].positions(names)[numbers])
+        columns = zip(predicate.types, facts.args.T, strict=True)
+        args = [self._positions(kind, codes) for kind, codes in columns]
         keys = self.keys(predicate.name, args, len(facts.lines))
         rows = self._last_of(predicate, keys, facts.states, np.arange(len(keys)))
         if predicate.is_function:
             rows = np.sort(rows[facts.states[rows] == TRUE])
-            marks = [not n for n in range(len(args))]
+            marks = [position == 0 for position in range(len(args))]
             rows = self._last_of(predicate, self.blocks(predicate, keys, marks), args[0], rows)
             rows = rows[sort_order(keys[rows])]
         return Stated(keys[rows], facts.states[rows], rows)
+
+    def _positions(self, kind: str, codes: Ints) -> Ints:
+        """Where constants, numbered as in the evidence, stand in a type."""
+        numbers, examples = number(codes)
+        names = map(self.evidence.names.__getitem__, codes[examples].tolist())
+        return self.domains[kind].positions(names)[numbers]
 
     def _last_of(self, predicate: Predicate, keys: Ints, values: Ints, rows: Ints) -> Ints:
         """The last of the rows with each key. Warns where an earlier one has another value."""
@@ -243,7 +250,8 @@ class World:
         block = self.blocks(predicate, keys)
         true = np.flatnonzero(states == TRUE)
         true = true[sort_order(block[true])]
-        for at in np.flatnonzero(~is_first(block[true]))[:1].tolist():
+        if not (first := is_first(block[true])).all():
+            at = int(first.argmin())
             both = " and ".join(self.cite(name, int(key)) for key in keys[true[at - 1 : at + 1]])
             raise InputError(f"{both} are both true, but {predicate.text} allows exactly one")
 
@@ -254,8 +262,8 @@ class World:
         blocks = blocks[find(block[true], blocks) < 0]
         candidates = blocks[:, None] + members
         possible = find(keys[states == FALSE], candidates) < 0
-        for row in candidates[~possible.any(axis=1)][:1]:
-            facts = listing(self.cite(name, int(key)) for key in row[:100])
+        if len(emptied := candidates[~possible.any(axis=1)]):
+            facts = listing(self.cite(name, int(key)) for key in emptied[0, :_MOST_CITED])
             raise InputError(f"{predicate.text} needs one true atom, but all are false: {facts}")
         if not is_open:
             # Atoms marked ? are the candidates of their block, as the rest are closed.

@@ -3,6 +3,7 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import count
 
 import numpy as np
@@ -31,6 +32,7 @@ _OTHER_LINE = re.compile(rf"\n(?!{_TIGHT}\n)(?!{_PLAIN}\n)([^\n]++)")
 # Words that stand for the end of a line, and between entries that share one.
 _END, _BETWEEN = ".", ";"
 _STRING_OR_COMMENT = re.compile(rf"{STRING}|{COMMENT}|/\*(?s:.*)")
+_CHUNK_CHARACTERS = 1 << 16
 _STATES = {"!": FALSE, "?": UNKNOWN}
 
 
@@ -46,9 +48,13 @@ def parse_evidence(model: Model, text: str, source: str = "evidence") -> Evidenc
     if "/" in text:
         text = _STRING_OR_COMMENT.sub(_blank_comment, text)
     text = f"\n{text}\n"
-    words = _words(_plain(model, text, source))
     vocabulary = defaultdict(count(2).__next__, {_END: 0, _BETWEEN: 1})
-    codes = np.fromiter(map(vocabulary.__getitem__, words), np.int64, len(words))
+    codes = np.concatenate(
+        [
+            np.fromiter(map(vocabulary.__getitem__, _words(chunk)), np.int32)
+            for chunk in _chunks(_plain(model, text, source))
+        ]
+    )
     names = tuple(vocabulary)
     breaks = np.flatnonzero(codes <= 1)
     lines = np.cumsum(codes[breaks] == 0)[:-1]
@@ -63,14 +69,25 @@ def parse_evidence(model: Model, text: str, source: str = "evidence") -> Evidenc
         predicate_of[code] = predicates.setdefault(name, len(predicates))
         state_of[code] = _STATES.get(names[code][0], TRUE)
         arity_of[code] = len(model.predicates[name].types) if name in model.predicates else -1
-    for line in lines[arities != arity_of[head_codes]][:1].tolist():
-        _read_line(model, text.split("\n")[line], source, line)
+    if len(faulty := lines[arities != arity_of[head_codes]]):
+        # The parser says what is wrong with it.
+        line = int(faulty[0])
+        _read_line(model, text.split("\n", line + 1)[line], source, line)
 
     facts = {}
     for name, rows in zip(predicates, groups(predicate_of[head_codes]), strict=True):
         args = codes[heads[rows, None] + 1 + np.arange(arities[rows[0]])]
         facts[name] = Facts(args, state_of[head_codes[rows]], lines[rows])
     return Evidence(names, facts, ((source, 0),))
+
+
+def _chunks(text: str) -> Iterator[str]:
+    """Whole lines, few enough at a time that their words stay in the processor's cache."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + _CHUNK_CHARACTERS) + 1 or len(text)
+        yield text[start:end]
+        start = end
 
 
 def _words(text: str) -> list[str]:
@@ -93,12 +110,12 @@ def _blank_comment(match: re.Match[str]) -> str:
 
 def _plain(model: Model, text: str, source: str) -> str:
     """The text with every line in the plain form."""
-    line = counted = 0
+    line = read = 0
 
     def rewrite(match: re.Match[str]) -> str:
-        nonlocal line, counted
-        line += text.count("\n", counted, match.end())
-        counted = match.end()
+        nonlocal line, read
+        line += text.count("\n", read, match.end())
+        read = match.end()
         return "\n" + f" {_BETWEEN} ".join(_read_line(model, match[1], source, line))
 
     return _OTHER_LINE.sub(rewrite, text)

@@ -10,7 +10,7 @@ from musterpoint.common.errors import InputError, listing, warn
 from musterpoint.common.files import PathLike
 from musterpoint.mln.arrays import FALSE, UNKNOWN, Bools, Ints, distinct
 from musterpoint.mln.clauses.cnf import Constants
-from musterpoint.mln.grounding.ground import Grounding
+from musterpoint.mln.grounding.merging import Grounding
 from musterpoint.mln.grounding.world import Truth, World, check_atoms, domains_of
 from musterpoint.mln.learning.settings import Learning
 from musterpoint.mln.syntax.evidence import Evidence

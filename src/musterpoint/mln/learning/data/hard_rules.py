@@ -8,7 +8,8 @@ from musterpoint.common.progress import Progress, silent
 from musterpoint.mln import hard
 from musterpoint.mln.clauses.features import Features
 from musterpoint.mln.grounding.conflicts import conflict
-from musterpoint.mln.grounding.ground import Grounding, ground
+from musterpoint.mln.grounding.ground import ground
+from musterpoint.mln.grounding.merging import Grounding
 from musterpoint.mln.grounding.world import World
 from musterpoint.mln.learning.data.batches import Batch
 from musterpoint.mln.learning.parameters import Linked
