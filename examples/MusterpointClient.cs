@@ -92,7 +92,7 @@ namespace Musterpoint
     {
         [DataMember] public int phase;
         [DataMember] public string alarm, emergency, wording;
-        [DataMember] public double recognised, understood, low, high, understood_after;
+        [DataMember] public double recognised, understood, low, high;
     }
 
     [Serializable, DataContract]

@@ -36,7 +36,7 @@ def hosted_findings(path: Path, now: float | None, profile: Profile) -> replies.
         "warnings": [],
     }
     if coding := _coded(path, now, profile):
-        (drill,) = review(coding, profile, ongoing=now is not None)
+        (drill,) = review(coding, profile, ongoing=now is not None, brief=True)
         assessment = assess(coding.sheet, profile)
         cues = np.array(list(map(label, coding.sheet.cues)))
         rows = zip(drill.people, coding.sheet.values, assessment.probabilities, strict=True)
@@ -111,7 +111,6 @@ def _reading(reading: Reading) -> replies.Reading:
         "understood": _number(understood.value if understood else None),
         "low": _number(understood.low if understood else None),
         "high": _number(understood.high if understood else None),
-        "understood_after": _number(reading.seconds),
     }
 
 

@@ -134,7 +134,7 @@ class Reading(TypedDict):
     """One phase: what was really so, and estimates that the person grasped it.
 
     `wording` says what `understood` estimates, and `low` and `high` are its range over the cues
-    that were not observed. `understood_after` is seconds from the alarm until conduct showed it.
+    that were not observed.
     """
 
     phase: int
@@ -145,7 +145,6 @@ class Reading(TypedDict):
     understood: float
     low: float
     high: float
-    understood_after: float
 
 
 class Person(TypedDict):
