@@ -24,6 +24,19 @@ def cohort(people: int, blank: float = 0, phases: int = 2, site: str | None = No
     return Sheet.of([f"P{number:07}" for number in range(people)], columns, model.vocabulary)
 
 
+def large_site(emergencies: int, path: Path) -> str:
+    """Each emergency has an alarm, an announcement and a threat, and excludes all the others."""
+    text = "[stations.REFUGE]\n"
+    for number in range(emergencies):
+        later = [f"E{other}" for other in range(number + 1, emergencies)]
+        text += f'[emergencies.E{number}]\nstation = "REFUGE"\nexcludes = {later}\n'
+        text += f"escalates_to = {later[-1:]}\n"
+        for kind in ("alarms", "announcements", "threats"):
+            text += f'[{kind}.{kind[:3].upper()}{number}]\nemergency = "E{number}"\n'
+    path.write_text(text)
+    return str(path)
+
+
 def saved(sheet: Sheet, path: Path) -> Path:
     write_table(sheet.frame(), path)
     return path

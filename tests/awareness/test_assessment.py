@@ -7,6 +7,7 @@ import pytest
 from musterpoint.awareness import assess, read_sheet
 from musterpoint.awareness.article import PARTICIPANTS, article_figures, figure_scores
 from musterpoint.mln import UNOBSERVED
+from musterpoint.report.assessment import write_assessment
 
 FRAME = pl.read_csv(PARTICIPANTS)
 OUTCOMES = FRAME.columns[-5:]
@@ -73,3 +74,11 @@ def test_the_articles_figures():
     assert max(abs(figure.calibrated - figure.published) for figure in figures) <= 0.03
     assert (published.outcomes, round(published.brier, 3)) == (10, 0.112)
     assert ours.brier <= 0.03
+
+
+def test_the_longest_drill_can_be_written(tmp_path):
+    assessment = assess(
+        pl.DataFrame({"participant": ["A"], "L(GPA,T199)": [1]}), site="gas-platform"
+    )
+    write_assessment(assessment, tmp_path / "long.csv")
+    assert pl.read_csv(tmp_path / "long.csv").shape == (1, 1 + 200 * 8 + 1)

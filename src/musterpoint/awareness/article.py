@@ -47,6 +47,5 @@ def figure_scores(figures: list[Figure]) -> tuple[Score, Score]:
     """The article's score and ours, on the figures whose outcome is known."""
     known = [figure for figure in figures if figure.observed is not None]
     happened = [bool(figure.observed) for figure in known]
-    return score([f.published for f in known], happened), score(
-        [f.estimate for f in known], happened
-    )
+    published, ours = [f.published for f in known], [f.estimate for f in known]
+    return score(published, happened), score(ours, happened)

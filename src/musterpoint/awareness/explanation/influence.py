@@ -9,8 +9,6 @@ from musterpoint.awareness.assessment import Assessment
 from musterpoint.awareness.explanation.findings import Belief, Effect, Missed
 from musterpoint.awareness.explanation.sounded import is_right
 from musterpoint.awareness.sheets.sheet import truth
-from musterpoint.common import limits
-from musterpoint.common.errors import LimitError
 from musterpoint.mln import FALSE, TRUE, UNOBSERVED
 
 NOTICEABLE = 0.005  # a smaller change would be shown as 0.00
@@ -23,12 +21,6 @@ class Influence:
     def __init__(self, assessment: Assessment, sounded: Sequence[str | None]) -> None:
         sheet, model = assessment.sheet, assessment.model
         self._cues, self._queries = sheet.cues, model.queries
-        if len(self._cues) * len(self._queries) > limits.INFLUENCE_CELLS:
-            raise LimitError(
-                f"{len(self._cues):,} cues times {len(self._queries):,} beliefs are past the limit "
-                f"of {limits.INFLUENCE_CELLS:,} that can be explained; leave out some phases",
-                sheet.source,
-            )
         self._values, self._observed = sheet.values[0], assessment.observed[0]
         self._beliefs = assessment.probabilities[0]
         self._right = np.array([is_right(query, model.site, sounded) for query in self._queries])

@@ -14,7 +14,8 @@ from musterpoint.awareness.sheets.cells import ADVICE, cell_value
 from musterpoint.awareness.sheets.sheet import truth
 from musterpoint.awareness.site import SiteLike
 from musterpoint.awareness.vocabulary import Vocabulary, label
-from musterpoint.common.errors import InputError
+from musterpoint.common import limits
+from musterpoint.common.errors import InputError, LimitError
 from musterpoint.mln import FALSE, UNOBSERVED, Atom
 
 Changes = str | Iterable[str] | Mapping[str, bool | None]
@@ -39,10 +40,18 @@ def explain(
     """
     profile = load_profile(profile)
     sheet = read_sheet(source, profile, site, blanks=blanks, worksheet=worksheet)
-    settings = parse_changes(changes, Vocabulary(sheet.site, profile))
+    vocabulary = Vocabulary(sheet.site, profile)
+    settings = parse_changes(changes, vocabulary)
     row = sheet.index(participant)
     person = sheet.take([row])
     supposed = person.changed(settings)
+    cues, queries = len(supposed.cues), len(vocabulary.atoms("query", supposed.phases))
+    if cues * queries > limits.INFLUENCE_CELLS:
+        raise LimitError(
+            f"{cues:,} cues times {queries:,} beliefs are past the limit of "
+            f"{limits.INFLUENCE_CELLS:,} that can be explained; leave out some phases",
+            sheet.source,
+        )
     # A what-if changes what the person perceived, and not which alarms sounded.
     names = [*sheet.site.alarms, None]
     if sounded is None:
@@ -59,7 +68,7 @@ def explain(
     return Explanation(
         name,
         profile.name,
-        assessment.model.vocabulary,
+        vocabulary,
         tuple(b._replace(before=before.get(label(b.query))) for b in influence.beliefs()),
         influence.best_missed(),
         tuple(

@@ -51,10 +51,11 @@ def guarded(frame: pl.DataFrame) -> pl.DataFrame:
     """The frame with no text, in a cell or a header, that a spreadsheet would run."""
     textual = (pl.String, pl.Categorical, pl.Enum)
     names = guard_formulas(pl.Series(frame.columns, dtype=pl.String))
-    return pl.DataFrame(
-        (guard_formulas(column.cast(pl.String)) if column.dtype in textual else column).alias(name)
-        for name, column in zip(names, frame.iter_columns(), strict=True)
-    )
+    columns = [
+        guard_formulas(column.cast(pl.String)) if column.dtype in textual else column
+        for column in frame.iter_columns()
+    ]
+    return pl.DataFrame(dict(zip(names, columns, strict=True)))
 
 
 @contextmanager

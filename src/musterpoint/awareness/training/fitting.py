@@ -114,7 +114,7 @@ def train(
                 f"this will take about {seconds / 60:,.0f} minutes of processor time; fewer blank "
                 "cues, or --validation split or none, would be quicker"
             )
-        judge, fit = Judge(problem), problem.likelihood.fit(problem.prior())
+        fit, judge = problem.likelihood.fit(problem.prior()), Judge(problem)
     tried = judge.testable
     trials = validation.trials(len(cases), tried)
     folds = run_folds(problem, fit, trials, seconds, scheduler, progress)

@@ -71,11 +71,14 @@ class Chain:
         return bool((max(sizes) * 2 if self._forgets else sum(sizes)) < WIDEST_RANGE)
 
     def coupling(self, weights: Floats) -> float:
-        """A bound, from 0 to 1, on how far any stage can sway the next (Birkhoff's)."""
+        """Roughly how far a stage can sway the next, from 0 to 1.
+
+        It is Birkhoff's bound for the two heaviest links alone: more are seldom broken at once.
+        """
         if not self._forgets:
             return 1.0
-        ranges = [np.ptp(stage.violated @ weights[stage.links]) for stage in self.stages]
-        return math.tanh(max(ranges) / 4)
+        heaviest = [np.sort(np.abs(weights[stage.links]))[-2:].sum() for stage in self.stages]
+        return math.tanh(max(heaviest) / 4)
 
     def messages(self, transitions: Sequence[Array], own: Sequence[Array]) -> Messages:
         """`own` weighs each stage's states. A row that no state fits has a log sum of -inf."""

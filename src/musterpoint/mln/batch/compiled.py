@@ -100,9 +100,8 @@ class Compiled:
         )
         applied, satisfied = applies @ np.bincount(case), (applies & some(true)) @ np.bincount(case)
         positive, negative = np.maximum(structure.shares, 0), np.maximum(-structure.shares, 0)
-        return applied @ (positive + negative), satisfied @ positive + (
-            applied - satisfied
-        ) @ negative
+        held = satisfied @ positive + (applied - satisfied) @ negative
+        return applied @ (positive + negative), held
 
     def _examples(self, rows: ArrayLike, labels: ArrayLike) -> tuple[Ints, Ints]:
         rows = checked_rows(rows, len(self.inputs))
@@ -147,8 +146,8 @@ def compile_model(
     stated = {
         fact for name in {a.predicate for a in [*inputs, *outputs]} for fact in facts.atoms(name)
     }
-    for atom in stated.intersection(inputs):
-        raise InputError(f"{atom} is both an input and a fact")
+    if both := stated.intersection(inputs):
+        raise InputError(f"{min(both)} is both an input and a fact")
     asked = Evidence.of({atom: None for atom in [*inputs, *outputs] if atom not in stated})
     world = World(model, Evidence.joined([facts, asked]), set(model.predicates) - shut)
     features = features_of(expand(model, world.constants), world.constants)

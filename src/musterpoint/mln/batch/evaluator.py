@@ -185,7 +185,8 @@ class Evaluator:
                     drawn[waiting[own, None], piece.outputs] = taken == piece.slots
                     failed[own] |= ~met
                     hopeless = ~met & (~blank[own].any(axis=1) | (attempt == _MOST_REDRAWS - 1))
-                    for row in waiting[own[hopeless]][:1].tolist():
+                    if hopeless.any():
+                        row = int(waiting[own[hopeless.argmax()]])
                         raise self._structure.conflict(piece, rows[row], row)
             waiting = waiting[failed]
             if not len(waiting):

@@ -19,7 +19,7 @@ from musterpoint.mln.arrays import (
 from musterpoint.mln.batch.chain import chain_of
 from musterpoint.mln.batch.pieces import Piece
 from musterpoint.mln.batch.splitting import split
-from musterpoint.mln.grounding.ground import Grounding
+from musterpoint.mln.grounding.merging import Grounding
 from musterpoint.mln.syntax.evidence import MARKS
 from musterpoint.mln.syntax.formulas import Atom
 
@@ -104,7 +104,8 @@ class Structure:
         rules = dict.fromkeys(str(features.rules[f]) for f in sources if features.clauses[f].hard)
         given = [MARKS[row[known[n]]] + str(self.inputs[known[n]]) for n in facts[facts >= 0]]
         message = f"the hard rules cannot all hold: {listing(rules)}"
-        message += f", given {listing(given)}" * bool(given)
+        if given:
+            message += f", given {listing(given)}"
         error = RowConflict(message, f"row {number + 1}")
         error.row, error.reason = number, message
         return error

@@ -38,9 +38,9 @@ def _validation(training: Training) -> str:
             one, first = getattr(result, rival), rival == "learned"
             rows.append(
                 [
-                    wording.query_name(result) * first,
+                    wording.query_name(result) if first else "",
                     name,
-                    f"{result.outcomes:,}" * first,
+                    f"{result.outcomes:,}" if first else "",
                     *(figure(loss, 3) for loss in (one.log_loss, one.brier)),
                     *map(figure, (one.auc, one.calibration)),
                 ]

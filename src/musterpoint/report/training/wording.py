@@ -22,11 +22,9 @@ def ends(interval: Interval, decimals: int = 2) -> str:
 
 
 def figure(interval: Interval | None, decimals: int = 2) -> str:
-    return (
-        "-"
-        if interval is None
-        else f"{number(interval.value, decimals)} ({ends(interval, decimals)})"
-    )
+    if interval is None:
+        return "-"
+    return f"{number(interval.value, decimals)} ({ends(interval, decimals)})"
 
 
 def query_name(result: QueryResult) -> str:
@@ -83,4 +81,4 @@ def conclusions(training: Training) -> list[str]:
 def summary(verdict: Verdict) -> str:
     """The flags if there are any, and else what the held-out people say."""
     words: list[str] = [flag.kind for flag in verdict.flags] or [verdict.finding]
-    return ", ".join(["fixed"] * verdict.weight.fixed + words)
+    return ", ".join(["fixed", *words] if verdict.weight.fixed else words)

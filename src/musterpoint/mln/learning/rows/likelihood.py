@@ -43,8 +43,8 @@ class _Effort(NamedTuple):
 
 
 _QUICK, _CLOSE, _CLOSE_IF_TIGHT = (
-    _Effort(8, 1, 1 << 10),
-    _Effort(32, 1, 1 << 13),
+    _Effort(8, 1, 1 << 8),
+    _Effort(32, 1, 1 << 12),
     _Effort(8, 12, 1 << 15),
 )
 
@@ -68,22 +68,21 @@ class _Crowded:
         tables = [min(count, 1 << len(s.signals)) * s.piece.state_count for s in stages]
         widest = max(stage.piece.state_count for stage in stages)
         _check_size(8 * (count * (2 * len(stages) + 3 * widest) + 2 * sum(tables)))
-        return Chained(self.cases, self.chain, weights, effort.kept, copies)
+        term = Chained(self.cases, self.chain, weights, effort.kept, copies)
+        # The bias follows the mean noise, while the errors shrink with the root of the rows.
+        noise = term.noise[self.cases.case]
+        if noise.mean() > max(limits.BLANK_NOISE, limits.BLANK_NOISE_SCALE / math.sqrt(len(noise))):
+            raise LimitError(
+                "the rows have too many unobserved inputs in one stage (blank cues in one phase) "
+                "to learn from without bias; fill in or leave out some of those"
+            )
+        return term
 
     def close(self, weights: Floats) -> Term:
         if self.affordable:
             return self.exact
-        cases = self.cases
-        tight = self.chain.coupling(cases.structure.clause_weights(weights)) >= TIGHT
-        term = self.drawn(weights, _CLOSE_IF_TIGHT if tight else _CLOSE)
-        # The bias follows the mean noise, while the errors shrink with the root of the rows.
-        bearable = max(limits.BLANK_NOISE, limits.BLANK_NOISE_SCALE / math.sqrt(len(cases.rows)))
-        if term.noise[cases.case].mean() > bearable:
-            raise LimitError(
-                "the rows have too many unobserved inputs in one stage to learn from without bias; "
-                "fill in or leave out some of those"
-            )
-        return term
+        tight = self.chain.coupling(self.cases.structure.clause_weights(weights)) >= TIGHT
+        return self.drawn(weights, _CLOSE_IF_TIGHT if tight else _CLOSE)
 
 
 class Likelihood:
@@ -158,5 +157,5 @@ def _check_size(size: float) -> None:
         raise LimitError(
             "learning from these rows would pass the limit of "
             f"{limits.LIKELIHOOD_BYTES / 2**30:g} GiB, as each is averaged over its unobserved "
-            "inputs; fill in or leave out some of those, or use fewer rows"
+            "inputs (blank cues); fill in or leave out some of those, or use fewer rows"
         )

@@ -12,7 +12,7 @@ from musterpoint.mln.batch.structure import checked_vector
 from musterpoint.mln.learning.newton import Fit, Prior, Slope, maximise
 from musterpoint.mln.learning.rows.term import Term
 
-_MOST_STEPS, _MOST_SECANT_STEPS = 100, 500
+_MOST_STEPS = 500
 _TRUSTED_MOVE, _MOST_REDRAWS = 1.0, 40
 
 
@@ -53,10 +53,11 @@ class Objective:
 
     def fit(self, prior: Prior, start: Floats, counts: ArrayLike | None = None) -> Fit:
         """The most probable weights, with their covariance. A count of zero holds a row out."""
-        if any(term.costly for term in self._terms):
-            # Come close without curvature, so that Newton's method has only to confirm it.
-            start = self.approach(prior, start, counts)
-        return self._maximise(prior, start, counts, None)
+        if not any(term.costly for term in self._terms):
+            return self._maximise(prior, start, counts, None)
+        # Come close without curvature, so that it is worked out only once.
+        near = self._maximise(prior, self.approach(prior, start, counts), counts, None, steps=0)
+        return replace(self.refit(prior, near, counts), covariance=near.covariance)
 
     def approach(self, prior: Prior, start: Floats, counts: ArrayLike | None = None) -> Floats:
         """The weights of `fit` without their errors, which can take far longer to work out."""
@@ -77,18 +78,23 @@ class Objective:
         return self._maximise(prior, near.weights, counts, guess)
 
     def _maximise(
-        self, prior: Prior, start: Floats, counts: ArrayLike | None, guess: Floats | None
+        self,
+        prior: Prior,
+        start: Floats,
+        counts: ArrayLike | None,
+        guess: Floats | None,
+        steps: int = _MOST_STEPS,
     ) -> Fit:
         """The objective of the result leaves out blocks whose weights are all pinned."""
         weights, covariance = prior.mean.copy(), np.zeros((self._size, self._size))
         fits = []
         for block in groups(self._block):
             if prior.deviation[block].any():
-                fits.append(fit := self._maximise_block(block, prior, start, counts, guess))
+                fits.append(fit := self._maximise_block(block, prior, start, counts, guess, steps))
                 weights[block] = fit.weights[block]
                 covariance += fit.covariance
-        objective, steps = sum(fit.objective for fit in fits), sum(f.iterations for f in fits)
-        return Fit(weights, covariance, objective, all(fit.converged for fit in fits), steps)
+        objective, taken = sum(fit.objective for fit in fits), sum(fit.iterations for fit in fits)
+        return Fit(weights, covariance, objective, all(fit.converged for fit in fits), taken)
 
     def _maximise_block(
         self,
@@ -97,13 +103,13 @@ class Objective:
         start: Floats,
         counts: ArrayLike | None,
         guess: Floats | None,
+        steps: int,
     ) -> Fit:
         members = set(block.tolist())
         terms = [t for t in self._terms if members.intersection(t.cases.parameters[:1].tolist())]
         deviation = np.zeros(self._size)
         deviation[block] = prior.deviation[block]
         guess = guess if any(term.costly for term in terms) else None
-        steps = _MOST_STEPS if guess is None else _MOST_SECANT_STEPS
         prior, tallies = Prior(prior.mean, deviation), self._tallies(terms, counts)
         search = partial(
             maximise, prior=prior, most_iterations=steps, guess=guess, tolerance=self._tolerance
