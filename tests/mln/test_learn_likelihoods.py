@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from musterpoint.common.progress import silent
-from musterpoint.mln import Atom, Database, Evidence, parse_model
+from musterpoint.mln import Atom, Database, Evidence, Learning, learn_weights, parse_model
 from musterpoint.mln.exact.plan import Budget
 from musterpoint.mln.learning.data.batches import batches_of
 from musterpoint.mln.learning.data.databases import worlds_of
@@ -131,6 +131,14 @@ def test_pseudo_likelihood_scores_only_atoms_that_no_unknown_one_sways(seed, rou
                 steady.append(logs[0])
         sums = [sum(some) for some in itertools.combinations(steady, round(found.times.sum()))]
         assert found.at(example.weights).value in [pytest.approx(total) for total in sums]
+
+
+@pytest.mark.parametrize("seed", [81, 99, 126, 144, 225])
+def test_weights_that_the_data_cannot_tell_apart_stay_put_without_a_prior(seed):
+    example = Example(seed)
+    evidence = Evidence.of({Atom(*atom): value for atom, value in example.world.items()})
+    found = learn_weights(example.model, evidence, ["P", "K"], Learning(prior_deviation=math.inf))
+    assert found.converged and np.abs(found.weights).max() < 50
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -7,6 +7,8 @@ import pytest
 
 from musterpoint import mln
 from musterpoint.common.errors import InputWarning, LimitError
+from musterpoint.mln.exact.plan import ALL_MEMORY
+from musterpoint.mln.learning.discriminative import exact as exact_module
 from musterpoint.mln.learning.discriminative import surface
 from tests.mln.learning import chains, learn, strict
 
@@ -30,6 +32,19 @@ def test_sampling_without_a_matrix_of_second_derivatives(monkeypatch):
     exact, found = learn(model, data, "S"), learn(model, data, "S", method="gibbs")
     assert found.converged and found.errors is None
     assert np.abs((found.weights - exact.weights) / exact.errors).max() < 0.25
+
+
+def test_missing_labels_that_cannot_be_summed_are_sampled_with_the_rest(monkeypatch):
+    model, data, _ = chains(150, missing=0.3)
+    expected, divided = learn(model, data, "S"), exact_module._divided
+
+    def all_but_clamped(part, budget):
+        return divided(part, None if budget is ALL_MEMORY else budget)
+
+    monkeypatch.setattr(exact_module, "_divided", all_but_clamped)
+    found = learn(model, data, "S")
+    assert found.method == "sampled"
+    assert np.abs((found.weights - expected.weights) / expected.errors).max() < 0.25
 
 
 def dense(people):

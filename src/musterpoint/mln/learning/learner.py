@@ -26,7 +26,7 @@ from musterpoint.mln.syntax.model import Model
 
 # Learning solves its network some hundred times, so it affords less than inference does.
 _BUDGET = Budget(1 << 22, 1 << 23)
-_JITTER = 0.05
+_JITTER, _START_DEVIATION = 0.05, 2.0
 _RUNAWAY = 15
 
 
@@ -127,12 +127,12 @@ def _discriminative(
     if not (exact.used & (prior.deviation > 0)).any():
         return "exact", Optimum(prior.mean, prior.deviation, None, 0, None)
     if how.method == "exact":
-        atoms = len(exact.rests[0][1].labels)
+        atoms = len(exact.rests[0].labels)
         raise LimitError(f"{atoms:,} atoms are too densely connected for exact learning")
     from musterpoint.mln.learning.discriminative.sampled import fit_by_sampling
 
     if not len(problem.clamped.labels):
         # The pseudo-likelihood's optimum is cheap, and a tight prior keeps it finite.
-        tight = Prior(prior.mean, np.minimum(prior.deviation, 2))
+        tight = Prior(prior.mean, np.minimum(prior.deviation, _START_DEVIATION))
         start = rough_optimum(problem.free.pseudo_likelihood(), tight, start, stops)
     return "sampled", fit_by_sampling(exact, prior, start, how, stops, progress)

@@ -15,6 +15,8 @@ _REACH = 4.0
 _MOST_RETREATS = 40
 _SUFFICIENT_GAIN = 1e-4
 _SECANTS = 60
+# Without a prior, rounding would otherwise send steps far along directions that change nothing.
+_LEAST_PRECISION = 1e-10
 
 
 class Prior(NamedTuple):
@@ -86,7 +88,8 @@ class Ascent:
     def inverse(self, curvature: Floats | None = None) -> Floats:
         """The inverse of the prior's curvature plus the likelihood's, by default that here."""
         curvature = self._slope.curvature() if curvature is None else curvature
-        return uphill_inverse(curvature[np.ix_(self.free, self.free)] + np.diag(self.precision))
+        prior = np.diag(np.maximum(self.precision, _LEAST_PRECISION))
+        return uphill_inverse(curvature[np.ix_(self.free, self.free)] + prior)
 
     def newton(self, most: int, tolerance: float = TOLERANCE) -> bool:
         """Take at most this many steps, and say whether they reached the optimum."""

@@ -10,12 +10,13 @@ from musterpoint.mln.arrays import Bools, Floats, Ints
 from musterpoint.mln.exact.plan import ALL_MEMORY, Budget, ExactPlan
 from musterpoint.mln.learning.discriminative.networks import Conditional, Weighted
 from musterpoint.mln.learning.optimiser import Point
-from musterpoint.mln.learning.rows.moments import COMPLEX_STEP
 
 _CELLS_AT_ONCE, _MOST_DIRECTIONS = 1 << 20, 200
 # Each thread holds tables of its own.
 _MOST_THREADS = 4
 _SECONDS_A_CELL = 6e-8
+# Any size does whose square vanishes in rounding.
+_NUDGE = 1e-30
 
 
 class _Sums:
@@ -38,11 +39,8 @@ class _Sums:
             self._plan = ExactPlan(own.network, ALL_MEMORY)
         self._own = own._replace(links=own.links.merged())
         self._times = times[chosen].astype(float)
-        repeats = self._times[own.network.clause_component]
-        self._counts = self._own.links.transposed
-        self._counts = self._counts._replace(
-            values=self._counts.values * repeats[self._counts.columns]
-        )
+        counts, repeats = self._own.links.transposed, self._times[own.network.clause_component]
+        self._counts = counts._replace(values=counts.values * repeats[counts.columns])
         self.cells = self._plan.cells + len(own.network.literals) + len(self._counts.rows)
 
     def at(self, parameters: Floats) -> Point:
@@ -63,8 +61,8 @@ class _Sums:
 
         def rows(first: int) -> list[Floats]:
             steps = directions.take(chosen[first : first + width]).transposed.dense()
-            solution = self._plan.marginals(weights + 1j * COMPLEX_STEP * steps, clauses=True)
-            changes = solution.violations.imag.T / COMPLEX_STEP
+            solution = self._plan.marginals(weights + 1j * _NUDGE * steps, clauses=True)
+            changes = solution.violations.imag.T / _NUDGE
             return [counts.times(change) for change in np.ascontiguousarray(changes)]
 
         width = int(np.clip(_CELLS_AT_ONCE // self.cells, 1, _MOST_DIRECTIONS))
@@ -77,22 +75,32 @@ class _Sums:
         return np.reshape([row for batch in batches for row in batch], (len(chosen), len(chosen)))
 
 
+def _divided(whole: Weighted, budget: Budget | None) -> tuple[_Sums | None, Weighted]:
+    """What can be summed, and the rest."""
+    if budget is None or not len(whole.labels):
+        return None, whole
+    sums = _Sums(whole, budget)
+    return sums if sums.any_solved else None, sums.rest
+
+
 class ExactLikelihood:
     """The log likelihood without the terms that have to be sampled.
 
-    Each of those `rests` comes with the sign that its log partition sum has in the likelihood.
+    Those are the `rests`: of the free network and then, if there is one, of the clamped network.
     """
 
     def __init__(self, problem: Conditional, budget: Budget | None) -> None:
         """Without a `budget`, everything is left to sampling."""
         self._violations, self._constant = problem.violations, problem.constant
-        parts = ((-1, problem.free), (1, problem.clamped))
-        self.rests = [(sign, part) for sign, part in parts if len(part.labels)]
-        sums = []
-        if budget is not None:
-            sums = [(sign, _Sums(part, budget)) for sign, part in self.rests]
-            self.rests = [(sign, own.rest) for sign, own in sums if len(own.rest.labels)]
-        self._sums = [(sign, own) for sign, own in sums if own.any_solved]
+        free_sums, free = _divided(problem.free, budget)
+        # The clamped network is a piece of the free one, and is sampled only beside it.
+        clamped_sums, clamped = _divided(
+            problem.clamped, budget if len(free.labels) else ALL_MEMORY
+        )
+        if len(clamped.labels) and not len(free.labels):
+            free_sums, free = None, problem.free
+        self._sums = [(sign, own) for sign, own in ((-1, free_sums), (1, clamped_sums)) if own]
+        self.rests = [part for part in (free, clamped) if len(part.labels)]
         self.used: Bools = np.zeros(len(problem.violations), bool)
         self.used[problem.free.links.columns] = True
 

@@ -41,7 +41,7 @@ def fit_by_sampling(
     progress("Starting the chains", None)
     surface = Surface(exact, prior, how)
     pace = _Pace(surface.work, how)
-    radius = _FIRST_RADIUS * len(exact.rests[0][1].labels) ** 0.5
+    radius = _FIRST_RADIUS * len(exact.rests[0].labels) ** 0.5
     weights, iterations = start[surface.free], 0
     region: _TrustRegion | None = None
 

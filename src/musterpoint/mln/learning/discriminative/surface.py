@@ -35,14 +35,14 @@ class Surface:
         self._precision = prior.deviation[self.free] ** -2.0 + 1e-9
         size = len(self.free)
         self._dense = size <= _MOST_DENSE and exact.curvature_seconds(size) <= _DENSE_SECONDS
-        links = leverage(exact.rests[0][1], self.free)
+        links = leverage(exact.rests[0], self.free)
         self._stiffness: Floats = 1 + add_up(links.columns, links.values**2, size)
         if self._dense:
             self._stiffness = links.gram() + np.eye(size)
         sampler = how.fallback if how.method in (None, "exact") else how.method
         self._explorers = [
             Explorer(part, self.free, sampler, how.chains, how.seed % 2**64 + 2 * number)
-            for number, (_, part) in enumerate(exact.rests)
+            for number, part in enumerate(exact.rests)
         ]
         self.work = sum(explorer.work for explorer in self._explorers)
 

@@ -36,11 +36,13 @@ class Count:
                 f"{predicate.name} has {self.size:,} atoms, too many to score in "
                 f"{memory / 2**20:,.0f} MB; leave it out of the predicates to learn (-ne)"
             )
-        own = [t for t in templates if any(x.predicate == predicate.name for x in t.literals)]
-        short = [template for template in own if is_countable(template, predicate)]
-        self._long = [t.members for t in own if not is_countable(t, predicate)]
-        self._terms, self._doubts, self._rows = [], [], 0.0
-        for template in short:
+        self._long, self._terms, self._doubts, self._rows = [], [], [], 0.0
+        for template in templates:
+            if all(literal.predicate != name for literal in template.literals):
+                continue
+            if not is_countable(template, predicate):
+                self._long.append(template.members)
+                continue
             try:
                 terms = list(terms_of(template, predicate, world))
                 doubts = list(doubts_of(template, predicate, world))
@@ -101,10 +103,8 @@ class Count:
         name, exclusive = self.predicate.name, self.predicate.exclusive
         shape = self._world.shapes[name]
         firsts = grid(shape, [not mark for mark in exclusive])
-        members, database = (
-            firsts[:, None] + grid(shape, exclusive),
-            self._batch.database_of(name, firsts),
-        )
+        members = firsts[:, None] + grid(shape, exclusive)
+        database = self._batch.database_of(name, firsts)
         known = (states[members] != UNKNOWN).all(axis=1) & (database >= 0)
         usable = known & ~doubtful[members].any(axis=1)
         self.scored = int(usable.sum()) * members.shape[1]
