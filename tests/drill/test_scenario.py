@@ -28,6 +28,13 @@ def walk(deck, start, station, avoid=()):
     return [deck.areas[area].name for area in areas]
 
 
+def test_a_borrowed_deck_brings_its_site_and_starting_areas(tmp_path):
+    path = tmp_path / "overboard.toml"
+    path.write_text('deck = "gas-leak"\ntimeline = [{ at = 0, alarm = "MOB_ALARM" }]')
+    ours, theirs = load_scenario(path), load_scenario("gas-leak")
+    assert (ours.site, ours.start, ours.hazards) == (theirs.site, theirs.start, ())
+
+
 def test_a_stored_scenario_opens_with_doors_in_shared_walls():
     scenario = load_scenario(STORED)
     assert scenario.start == ("Cabins",)

@@ -236,7 +236,7 @@ def test_the_command_writes_what_assess_and_explain_read_with_no_options(tmp_pat
     ("arguments", "message"),
     [
         (["--crew", 0], "at least 1"),
-        (["--crew", 10**4, "--runs", 10**4], "up to 2,000,000"),
+        (["--crew", 10**4, "--runs", 10**4], "up to 1,000,000"),
         (["galley", "--crew", 1], "did you mean galley-fire"),
         (["--crew", 1, "-o", __file__], "this is a file"),
     ],

@@ -1,7 +1,7 @@
 """The plan of an installation: levels, areas and the ways between them, in metres."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -18,6 +18,7 @@ DECK_KEYS = ("levels", "areas", "ways")
 
 # Metres walked, landings included, for each metre climbed.
 _STAIR_RUN = 2.0
+_SHORTEST_WAY = 0.1
 
 
 class Level(NamedTuple):
@@ -102,7 +103,9 @@ def deck_from(table: Table, site: Site) -> Deck:
     if not entries["areas"]:
         raise table.error("a deck needs at least one area", "areas")
     levels = _by_name(entries["levels"] or [Table({"name": "Deck"}, table.source)])
-    areas = {name: _area(name, t, levels, site) for name, t in _by_name(entries["areas"]).items()}
+    areas = {
+        name: _area(name, entry, levels, site) for name, entry in _by_name(entries["areas"]).items()
+    }
     built = {name: _level(name, entry, areas) for name, entry in levels.items()}
     ways: dict[tuple[str, str], Way] = {}
     for entry in entries["ways"]:
@@ -135,7 +138,7 @@ def _level(name: str, table: Table, areas: Mapping[str, Area]) -> Level:
     if "outline" in table:
         outline = _polygon(table, "outline")
     elif corners := [p for area in areas.values() if area.level == name for p in area.shape]:
-        outline = _rectangle(*_bounds(corners))
+        outline = _rectangle(*bounds(corners))
     else:
         raise table.error("no area is on this level")
     elevation = table.number("elevation", 0.0, -limits.DECK_METRES, limits.DECK_METRES)
@@ -178,16 +181,15 @@ def _way(table: Table, areas: Mapping[str, Area], levels: Mapping[str, Level]) -
     door = _point(table, "door") if "door" in table else _shared_wall(one, other)
     rise = abs(levels[one.level].elevation - levels[other.level].elevation)
     flat = sum(math.dist(*ends) for ends in pairwise((one.at, door, other.at)))
-    length = round(min(max(flat, rise * _STAIR_RUN, 0.1), limits.DECK_METRES), 2)
-    return Way(
-        (one.name, other.name), door, table.number("length", length, 0.1, limits.DECK_METRES)
-    )
+    length = round(min(max(flat, rise * _STAIR_RUN, _SHORTEST_WAY), limits.DECK_METRES), 2)
+    length = table.number("length", length, _SHORTEST_WAY, limits.DECK_METRES)
+    return Way((one.name, other.name), door, length)
 
 
 def _shared_wall(one: Area, other: Area) -> Point:
     """The middle of the wall that two areas share, or of the gap between them."""
-    a, b = _bounds(one.shape), _bounds(other.shape)
-    return _middle([(max(a[0], b[0]), max(a[1], b[1])), (min(a[2], b[2]), min(a[3], b[3]))])
+    lefts, tops, rights, bottoms = zip(bounds(one.shape), bounds(other.shape), strict=True)
+    return _middle([(max(lefts), max(tops)), (min(rights), min(bottoms))])
 
 
 def _metres(table: Table, key: str, count: int, form: str) -> tuple[float, ...]:
@@ -214,11 +216,12 @@ def _rectangle(*sides: float) -> tuple[Point, ...]:
     return (left, top), (right, top), (right, bottom), (left, bottom)
 
 
-def _bounds(points: tuple[Point, ...] | list[Point]) -> tuple[float, float, float, float]:
+def bounds(points: Iterable[Point]) -> tuple[float, float, float, float]:
+    """Left, top, right and bottom."""
     xs, ys = zip(*points, strict=True)
     return min(xs), min(ys), max(xs), max(ys)
 
 
-def _middle(points: tuple[Point, ...] | list[Point]) -> Point:
-    left, top, right, bottom = _bounds(points)
+def _middle(points: Iterable[Point]) -> Point:
+    left, top, right, bottom = bounds(points)
     return (left + right) / 2, (top + bottom) / 2

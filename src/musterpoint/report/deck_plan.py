@@ -8,14 +8,15 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from musterpoint.drill.deck import Area, Deck, Point
+from musterpoint.drill.deck import Area, Deck, Point, bounds
 from musterpoint.report.pages import render
 
 WIDTH = 1000.0
-_MARGIN, _GAP, _HEADING = 6.0, 28.0, 24.0
+_MARGIN, _GAP, _HEADING, _PADDING = 6.0, 28.0, 24.0, 3.0
 _TALLEST_LEVEL = 520.0
 _DOOR = 1.4  # metres
-_LETTER = 0.56  # of the font size
+_FONT_SIZES = (13, 11, 9, 7)
+_LETTER, _LINE = 0.56, 1.1  # of the font size
 
 
 class Label(NamedTuple):
@@ -37,7 +38,7 @@ class DeckPlan:
         corners = [list(level.outline) for level in deck.levels]
         for area in deck.areas:
             corners[self._levels[area.level]] += (*area.shape, area.at)
-        left, top, right, bottom = _bounds(point for level in corners for point in level)
+        left, top, right, bottom = bounds(point for level in corners for point in level)
         wide, tall = max(right - left, 1.0), max(bottom - top, 1.0)
         across = 1 if wide > 3 * tall else min(len(deck.levels), 2 if wide > tall else 3)
         room = (WIDTH - 2 * _MARGIN - (across - 1) * _GAP) / across
@@ -98,41 +99,40 @@ class DeckPlan:
         """A short stretch of wall to rub out at each door."""
         for name, doors in self._doors.items():
             area = self.deck.areas[self.deck.index[name]]
-            walls = [(a, b) for a, b in pairwise([*area.shape, area.shape[0]]) if a != b]
+            walls = list(pairwise([*area.shape, area.shape[0]]))
             for door in doors:
-                for a, b in walls:
-                    length = math.dist(a, b)
-                    if math.dist(a, door) + math.dist(door, b) - length < 0.01:
-                        dx, dy = ((b[i] - a[i]) / length * _DOOR / 2 for i in (0, 1))
-                        ends = (door[0] - dx, door[1] - dy), (door[0] + dx, door[1] + dy)
-                        yield self.polygon(area.level, ends)
-                        break
+                if wall := next((wall for wall in walls if _lies_on(door, *wall)), None):
+                    half = _DOOR / 2 / math.dist(*wall)
+                    dx, dy = ((end - start) * half for start, end in zip(*wall, strict=True))
+                    x, y = door
+                    yield self.polygon(area.level, [(x - dx, y - dy), (x + dx, y + dy)])
 
     def label(self, area: Area) -> Label | None:
         """The area's label at the largest size that fits, clear of where people walk if it can."""
-        left, top, right, bottom = _bounds(self.point(area.level, p) for p in area.shape)
+        left, top, right, bottom = bounds(self.point(area.level, corner) for corner in area.shape)
         x, y = self.centre(area)
-        for size in (13, 11, 9, 7):
-            letters = int((right - left - 3) / (size * _LETTER))
+        for size in _FONT_SIZES:
+            letters = int((right - left - _PADDING) / (size * _LETTER))
             lines = textwrap.wrap(area.label, max(letters, 1), break_long_words=False)
-            need = len(lines) * size * 1.1
-            if lines and max(map(len, lines)) <= letters and need <= bottom - top:
-                doors = [self.point(area.level, door)[1] for door in self._doors.get(area.name, ())]
-                if y - top < need + 6 or len(area.shape) > 4:
-                    first = y - need / 2 + size
-                elif any(door - top < 1 for door in doors) and all(bottom - d > 1 for d in doors):
-                    first = bottom - need + size - 3
-                else:
-                    first = top + size + 1
-                return Label(x, round(first, 1), size, lines)
+            height = len(lines) * size * _LINE
+            if not lines or max(map(len, lines)) > letters or height > bottom - top:
+                continue
+            doors = [self.point(area.level, door)[1] for door in self._doors.get(area.name, ())]
+            if y - top < height + 2 * _PADDING or len(area.shape) > 4:
+                start = y - height / 2
+            elif top in doors and bottom not in doors:
+                start = bottom - height - _PADDING
+            else:
+                start = top + 1
+            return Label(x, round(start + size, 1), size, lines)
         return None
+
+
+def _lies_on(point: Point, start: Point, end: Point) -> bool:
+    by_way_of_it = math.dist(start, point) + math.dist(point, end)
+    return start != end and math.isclose(by_way_of_it, math.dist(start, end), abs_tol=0.01)
 
 
 def points(line: Iterable[Point]) -> str:
     """The `points` attribute of a polygon or polyline."""
     return " ".join(f"{x:g},{y:g}" for x, y in line)
-
-
-def _bounds(corners: Iterable[Point]) -> tuple[float, float, float, float]:
-    xs, ys = zip(*corners, strict=True)
-    return min(xs), min(ys), max(xs), max(ys)

@@ -11,6 +11,7 @@ from musterpoint.common.errors import printable
 
 _GAP = "  "
 _LONGEST_CELL = 60
+_NARROWEST_PROSE, _WIDEST_PROSE = 20, 100
 
 
 def format_table(headers: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> str:
@@ -23,11 +24,9 @@ def format_table(headers: Sequence[str], rows: Iterable[Sequence[str]], left: in
     body = [[_cell(text) for text in row] for row in rows]
     columns = []
     for index, title in enumerate(titles):
-        texts = [*[""] * (depth - len(title)), *title, "", *(row[index] for row in body)]
-        width = max(map(cell_len, texts))
-        texts[depth] = "-" * width
-        pads = (" " * (width - cell_len(text)) for text in texts)
-        columns.append([t + p if index < left else p + t for t, p in zip(texts, pads, strict=True)])
+        above, below = [*[""] * (depth - len(title)), *title], [row[index] for row in body]
+        width = max(map(cell_len, above + below))
+        columns.append([_pad(text, width, index < left) for text in (*above, "-" * width, *below)])
     room = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
     blocks = [columns[:1]]
     for column in columns[1:]:
@@ -45,8 +44,13 @@ def format_prose(text: str, bullet: str = "") -> str:
     text = _one_line(text)
     if not sys.stdout.isatty():
         return bullet + text
-    width = max(20, min(shutil.get_terminal_size().columns, 100))
+    width = min(max(shutil.get_terminal_size().columns, _NARROWEST_PROSE), _WIDEST_PROSE)
     return textwrap.fill(text, width, initial_indent=bullet, subsequent_indent=" " * len(bullet))
+
+
+def _pad(text: str, width: int, left: bool) -> str:
+    spaces = " " * (width - cell_len(text))
+    return text + spaces if left else spaces + text
 
 
 def _one_line(text: str) -> str:

@@ -121,6 +121,13 @@ def test_an_undeclared_log_says_what_was_assumed_and_blames_nobody_for_it(events
     assert "had to be assumed" not in debrief_html(drills_of(events))
 
 
+def test_a_brief_review_has_the_same_estimates_and_flags(events, drills_of):
+    (full,), (brief,) = drills_of(events), drills_of(events, brief=True)
+    for one, other in zip(full.people, brief.people, strict=True):
+        assert (one.flags, one.understanding) == (other.flags, other.understanding)
+        assert not other.phases[1].samples and not other.phases[1].factors
+
+
 def test_muster_times_count_from_the_alarm(events, drills_of):
     early = [*events, Event(-600, "enter", "Ada", "CABIN_02")]
     assert by_name(drills_of(early)[0])["Ada"].muster_seconds == 131

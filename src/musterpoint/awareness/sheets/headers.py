@@ -16,7 +16,8 @@ from musterpoint.mln import Atom
 # In order of preference: a sheet may have both an id and a name.
 _WHO = [PARTICIPANT, "participants", "participantid", "participantname", "id", "person", "personid"]
 _WHO += ["agent", "trainee", "subject", "subjectid", "crewmember", "name"]
-_LONGEST = 200
+# The lengths of header that could be a cue, and how like one a misspelling is.
+_SHORTEST, _LONGEST, _LIKENESS = 5, 200, 0.82
 _PHASE = r"t ?(\d{1,9})"
 _REMARK = re.compile(r"\b(notes?|comments?|remarks?)\W*$|^(notes?|comments?|remarks?)\b")
 
@@ -63,7 +64,7 @@ def read_layout(table: Table, vocabulary: Vocabulary) -> Layout:
 
 def _participant_column(table: Table, others: list[int]) -> int:
     keys = {_key(table.headers[column]): column for column in reversed(others)}
-    for name in (*_WHO, *get_close_matches(PARTICIPANT, keys, cutoff=0.8)):
+    for name in (*_WHO, *get_close_matches(PARTICIPANT, keys, cutoff=_LIKENESS)):
         if name in keys:
             return keys[name]
     leading = [column for position, column in enumerate(others) if column == position]
@@ -122,9 +123,9 @@ class _Names:
 
     def _nearest(self, key: str) -> Atom | None:
         # Short words, such as HSE, are too easily near a name by chance.
-        if len(key) < 5:
+        if len(key) < _SHORTEST:
             return None
-        close = get_close_matches(key, self._spellings, n=1, cutoff=0.82)
+        close = get_close_matches(key, self._spellings, n=1, cutoff=_LIKENESS)
         return self._spellings[close[0]] if close else None
 
     @cached_property

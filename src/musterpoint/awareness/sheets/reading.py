@@ -82,24 +82,27 @@ def _without_remarks(table: Table, layout: Layout) -> Table:
 
 def _read_cells(table: Table, layout: Layout) -> dict[Atom, NDArray[np.int8]]:
     columns = {}
-    marks: dict[bool, tuple[int, int]] = {}
+    first_cross = first_tick = None
     for atom, column in layout.atoms.items():
         texts, codes = table.distinct(column)
-        values = []
-        for code, text in enumerate(texts):
-            value = _BLANK if text is None else cell_value(text)
+        values = [_BLANK if text is None else cell_value(text) for text in texts]
+        for code, (text, value) in enumerate(zip(texts, values, strict=True)):
+            word = plain(text or "")
+            if value is not None and word != CROSS and word not in TICKS:
+                continue
+            cell = int(np.argmax(codes == code)), column
             if value is None:
-                place = table.place(int(np.argmax(codes == code)), column)
-                raise InputError(f"cannot read {str(text)[:60]!r}; {ADVICE}", place)
-            if (word := plain(text or "")) == CROSS or word in TICKS:
-                marks.setdefault(word == CROSS, (int(np.argmax(codes == code)), column))
-            values.append(value)
+                raise InputError(f"cannot read {str(text)[:60]!r}; {ADVICE}", table.place(*cell))
+            if word == CROSS:
+                first_cross = first_cross or cell
+            else:
+                first_tick = first_tick or cell
         columns[atom] = np.array(values, np.int8)[codes]
-    if len(marks) > 1:
+    if first_cross and first_tick:
         raise InputError(
-            f"x usually means yes, but beside the tick in {table.cell(*marks[False])} it may mean "
+            f"x usually means yes, but beside the tick in {table.cell(*first_tick)} it may mean "
             "no; write yes or no instead",
-            table.place(*marks[True]),
+            table.place(*first_cross),
         )
     return columns
 
@@ -127,10 +130,9 @@ def _warn_of_empty_rows(
     for cells in columns.values():
         empty &= cells == _BLANK
     if empty.any():
-        rows = np.flatnonzero(empty)
-        some = listing(f"{names[int(r)][:40]} (row {table.row_numbers[r]})" for r in rows[:5])
-        more = f" and {len(rows) - 5:,} more" if len(rows) > 5 else ""
-        warn(f"nothing is recorded for {some}{more}", table.source)
+        rows = zip(names.filter(empty), table.row_numbers[empty].tolist(), strict=True)
+        some = listing((f"{name[:40]} (row {number})" for name, number in rows), 5)
+        warn(f"nothing is recorded for {some}", table.source)
 
 
 def _warn_of_empty_columns(

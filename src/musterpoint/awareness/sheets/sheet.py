@@ -134,7 +134,9 @@ class Sheet:
         ]
         if not (self.values == FALSE).any():
             # With no 0 beside them, blanks could be taken for noes.
-            columns = [c.cast(pl.String).fill_null("?") if c.null_count() else c for c in columns]
+            columns = [
+                one.cast(pl.String).fill_null("?") if one.null_count() else one for one in columns
+            ]
         return pl.DataFrame([self.participants, *self.extras.iter_columns(), *columns])
 
 

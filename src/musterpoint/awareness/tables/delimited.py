@@ -23,6 +23,10 @@ if TYPE_CHECKING:
     from _csv import Reader
 
 SEPARATORS = ",;\t|"
+_NO_HEADER = (
+    f"found no header in the first {limits.HEADER_ROWS} rows or {limits.HEADER_CHARACTERS:,} "
+    "characters; a table starts with a row of column names, such as participant"
+)
 
 
 def read_delimited(text: str, source: str, known: Callable[[str], bool]) -> Table:
@@ -34,16 +38,19 @@ def read_delimited(text: str, source: str, known: Callable[[str], bool]) -> Tabl
     found = {mark: find_header(_top_rows(top, mark), known) for mark in SEPARATORS}
     separator = max(found, key=lambda mark: (found[mark].known, len(found[mark].cells)))
     header = found[separator]
+    if not header.cells:
+        blank = not text.strip(f"{SEPARATORS} \n")
+        raise InputError("there is no table here: it is empty" if blank else _NO_HEADER, source)
+    # A quoted cell may hold line breaks, so the header's row and its last line may differ.
     reader = _reader(top, separator)
     with suppress(csv.Error):
-        for _ in islice(reader, header.row + 1):
-            pass
+        list(islice(reader, header.row + 1))
     body = text[sum(len(line) + 1 for line in top[: reader.line_num]) :]
-    if not any(header.cells):
-        raise InputError("there is no table here: it is empty", source)
     check_size(body.count("\n"), len(header.cells), source, limits.TABLE_CELLS)
     names = [str(index) for index in range(len(header.cells))]
     cells = _read_regular(body, separator, names)
+    if cells is None and not header.known:
+        raise InputError(_NO_HEADER, source)
     if cells is None:
         cells = _read_irregular(body, separator, names, source, header.row + 2)
     return make_table(source, header.cells, cells, header.row + 1, guarded=True)
@@ -78,6 +85,7 @@ def _rejoin(cells: list[str], separator: str) -> list[str]:
 def _read_regular(body: str, separator: str, names: list[str]) -> pl.DataFrame | None:
     """Read at full speed, or give None where Polars' strict quoting does not hold."""
     mark = re.escape(separator)
+    # A quotation mark inside a cell, or after a separator and a space.
     if re.search(f'"(?:(?<=[^{mark}\n"]")[^{mark}\n"]|(?<=[{mark}] "))', body):
         return None
     # One spare column, since some exports end each row with a separator.

@@ -16,6 +16,9 @@ from musterpoint.common.errors import InputError, LimitError
 _FORMULA = r"^['\s]*[=+\-@]"
 _NUMBER = r"^'*[+-]\d+(\.\d+)?([eE][+-]?\d+)?$"
 
+# Up to this many texts in a column, comparing is several times faster than hashing.
+_FEW = 4
+
 
 def _is_formula(text: pl.Series) -> pl.Series:
     return text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
@@ -56,7 +59,7 @@ class Header(NamedTuple):
 
 
 def find_header(rows: Iterable[Sequence[str | None]], known: Callable[[str], bool]) -> Header:
-    """The row with the most expected names; failing any, the first of the fullest rows."""
+    """The row with the most expected names. With one or none, the first of the fullest rows."""
     best, best_rank = Header(0, 0, []), (0, 0)
     for number, row in enumerate(rows):
         cells = [(cell or "").strip() for cell in row]
@@ -90,16 +93,14 @@ class Table:
         """The few texts that a column holds, and the position of each row's among them."""
         raw = self.cells.to_series(index)
         values = raw.unique(maintain_order=True)
-        if len(values) > 4:
+        if len(values) > _FEW:
             positions = pl.Series(np.arange(len(values), dtype=np.uint32))
             texts = _tidy(values, self.guarded).to_list()
             return texts, raw.replace_strict(values, positions).to_numpy()
-        # Comparing is several times faster than hashing.
         codes = np.zeros(len(raw), np.uint32)
         for position in range(1, len(values)):
-            codes += raw.eq_missing(values[position : position + 1]).to_numpy() * np.uint32(
-                position
-            )
+            matches = raw.eq_missing(values[position : position + 1]).to_numpy()
+            codes += np.where(matches, np.uint32(position), np.uint32(0))
         return list(_tidy_few(tuple(values), raw.dtype, self.guarded)), codes
 
     def filter(self, keep: NDArray[np.bool_]) -> "Table":

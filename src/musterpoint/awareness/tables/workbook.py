@@ -15,6 +15,8 @@ from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError, listing, suggestion
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError)
+_ROW = re.compile(rb'row r="(\d{1,9})')
+_CELL_PAST_Z = re.compile(rb'c r="([A-Z]{2,3})\d+"[^/>]*>')
 
 
 def read_workbook(
@@ -39,7 +41,8 @@ def read_workbook(
         raise InputError("there is no table here: it is empty", source)
     most, best = max(tables.values(), key=lambda one: one[0])
     # A codebook or a summary names a column or two; a second table names most of them.
-    rivals = {n: t for n, (count, t) in tables.items() if len(t) and count > max(1, most / 2)}
+    enough = max(1, most / 2)
+    rivals = {name: one for name, (count, one) in tables.items() if len(one) and count > enough}
     if len(rivals) > 1:
         raise InputError(
             f"the worksheets {listing(rivals)} each hold a table; choose one with --worksheet",
@@ -92,8 +95,11 @@ def _checked(data: bytes, source: str) -> bytes:
 
 def _extent(xml: bytes) -> tuple[int, int]:
     """Bound the rectangle that the reader allocates: one stray cell can make it vast."""
-    last = max(xml.rfind(b"v>"), xml.rfind(b"is>"))
-    row = re.match(rb'row r="(\d{1,9})', xml[xml.rfind(b'row r="', 0, last) :][:20])
-    wide = set(re.findall(rb'c r="([A-Z]{2,3})\d+"[^/>]*>', xml))
-    columns = (reduce(lambda total, letter: total * 26 + letter - 64, name, 0) for name in wide)
-    return int(row[1]) if row else 0, max(columns, default=26)
+    last_value = max(xml.rfind(b"v>"), xml.rfind(b"is>"))
+    row = _ROW.match(xml, max(xml.rfind(b'row r="', 0, last_value), 0))
+    columns = map(_column_number, set(_CELL_PAST_Z.findall(xml)))
+    return int(row[1]) if row else 0, max(columns, default=_column_number(b"Z"))
+
+
+def _column_number(letters: bytes) -> int:
+    return reduce(lambda number, letter: number * 26 + letter - ord("A") + 1, letters, 0)

@@ -31,7 +31,8 @@ class Coder:
         schedules = timetable.schedules
         self.reached = np.array([len(one.phases) for one in schedules], np.intp)[log.run_of]
         self.phases = int(self.reached.max(initial=1))
-        self._check_size(self.phases * (len(self._stations) + len(log.site.threats)))
+        # Every phase has these columns, and two for its alarm.
+        self._check_size(self.phases * (len(self._stations) + len(log.site.threats) + 2))
         self.conduct = Conduct(log, self._ticks(log.time), past)
         offers: dict[int, list[tuple[int, Offer]]] = defaultdict(list)
         for run, schedule in enumerate(schedules):

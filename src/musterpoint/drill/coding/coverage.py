@@ -67,6 +67,6 @@ def caveats(log: Log, ended: bool) -> Iterator[str]:
             "own last event or the last signal. Add an all_clear or end row."
         )
     if log.areas and not log.deck:
-        yield "There is no deck plan, so an intention shows only on arrival. Give --scenario."
+        yield "There is no deck plan, so an intention shows only on arrival. Give a scenario."
     if log.deck and (strange := log.areas[len(log.deck.areas) :]):
         yield f"Routes are not followed through {listing(strange)}: not on the deck plan."

@@ -1,6 +1,7 @@
 """One simulated drill, sampled through time so that it can be played back."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from musterpoint.common.errors import InputError, LimitError
 from musterpoint.drill.logs.events import Kind
 from musterpoint.drill.logs.log import Log
 from musterpoint.drill.scenario import Scenario, ScenarioLike
-from musterpoint.drill.simulation.batch import run_batch
+from musterpoint.drill.simulation.batch import Batch, run_batch
 from musterpoint.drill.simulation.results import Simulation
 from musterpoint.drill.simulation.roster import Mix
 from musterpoint.drill.simulation.running import make_plan
@@ -21,6 +22,7 @@ from musterpoint.drill.simulation.walkers import Walkers
 
 # People keep a little to one side of the line that they walk, so that they can be told apart.
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
+_RADIUS_STEP = 0.754878  # irrational, and unrelated to the angle
 _SPREAD = 0.8
 _DOOR_METRES = 0.3
 _AFTERMATH_SECONDS = 5.0
@@ -34,7 +36,6 @@ class Trace:
     (-1 for none) and `reason` the `reasons`. `density` is [time, hazard of the scenario].
     """
 
-    scenario: Scenario
     simulation: Simulation
     log: Log
     people: tuple[str, ...]
@@ -90,65 +91,76 @@ def trace(
 ) -> Trace:
     """The first run of `simulate` with the same arguments, sampled `every` so many seconds."""
     plan = make_plan(scenario, crew, profile, seed, 1, alarms_of)
-    script, deck = plan.scenario, plan.scenario.deck
+    script = plan.scenario
     if not 0 < every < math.inf:
         raise InputError(f"every must be a positive number of seconds, not {every}")
     if script.end / every * crew > limits.TRACE_SAMPLES:
         raise LimitError(f"a trace may hold up to {limits.TRACE_SAMPLES:,} positions")
     recorder = _Recorder(crew)
     batch = run_batch(plan, range(1), recorder)
-    drills = Simulation(plan, 1, [batch])
-    latest = max(batch.time.max(), script.timeline[-1].at, *(t[-1][0] for t in recorder.thoughts))
+    last_thoughts = (thoughts[-1][0] for thoughts in recorder.thoughts)
+    latest = max(batch.time.max(), script.timeline[-1].at, *last_thoughts)
     times = np.arange(0, min(latest + _AFTERMATH_SECONDS + every, script.end + 1e-9), every)
+    minds = np.stack([_sampled(thoughts, times) for thoughts in recorder.thoughts], axis=1)
+    station, emergency, reason = minds[..., :3].astype(np.intp).transpose(2, 0, 1)
+    legs = np.stack([_sampled(own, times) for own in recorder.legs], axis=1)
+    area, _, mustered = legs.astype(np.intp).transpose(2, 0, 1)
+    x, y = np.stack(list(_positions(script, batch, recorder, times)), axis=2).astype(np.float32)
+    levels = [level.name for level in script.deck.levels]
+    density = [hazard.density_at(times) for hazard in script.hazards]
+    simulation = Simulation(plan, 1, [batch])
+    return Trace(
+        simulation=simulation,
+        log=simulation.log,
+        people=simulation.log.people,
+        profiles=tuple(simulation.outcomes["profile"]),
+        times=times,
+        x=x,
+        y=y,
+        level=np.array([levels.index(one.level) for one in script.deck.areas])[area],
+        queries=recorder.queries,
+        beliefs=minds[..., 3:],
+        stations=tuple(script.site.stations),
+        station=station,
+        emergencies=tuple(script.site.emergencies),
+        emergency=emergency,
+        reasons=tuple(recorder.reasons),
+        reason=reason,
+        mustered=mustered > 0,
+        density=np.array(density, np.float32).reshape(-1, len(times)).T,
+    )
 
-    levels = [level.name for level in deck.levels]
-    level_of = np.array([levels.index(area.level) for area in deck.areas])
-    centres = np.array([area.at for area in deck.areas])
-    room = np.array([abs(np.array(area.shape) - area.at).min(axis=0) for area in deck.areas])
-    doors = np.array([*(way.door for way in deck.ways), (0, 0)])
-    bounds = np.searchsorted(batch.person, np.arange(crew + 1))
-    minds = np.empty((len(times), crew, 3 + len(recorder.queries)), np.float32)
-    places = np.empty((len(times), crew, 4), np.float32)
-    for person in range(crew):
-        thoughts, legs = np.array(recorder.thoughts[person]), np.array(recorder.legs[person])
-        minds[:, person] = thoughts[np.searchsorted(thoughts[:, 0], times, "right") - 1, 1:]
-        area, door = legs[:, 1].astype(np.intp), legs[:, 2].astype(np.intp)
-        angle, radius = person * _GOLDEN_ANGLE, _SPREAD * math.sqrt((person * 0.754878 + 0.5) % 1)
+
+def _sampled(notes: list[tuple[float, ...]], times: Floats) -> NDArray[np.float32]:
+    """For each of `times`, the rest of the latest note. A note starts with its own time."""
+    table = np.array(notes)
+    return table[np.searchsorted(table[:, 0], times, "right") - 1, 1:].astype(np.float32)
+
+
+def _positions(
+    script: Scenario, batch: Batch, recorder: _Recorder, times: Floats
+) -> Iterator[Floats]:
+    """Each person's [x or y, time]."""
+    centres = np.array([area.at for area in script.deck.areas])
+    room = np.array([abs(np.array(area.shape) - area.at).min(axis=0) for area in script.deck.areas])
+    doors = np.array([*(way.door for way in script.deck.ways), (0, 0)])
+    stops = np.flatnonzero(np.isin(batch.kind, (Kind.PAUSE, Kind.RESUME)))
+    cuts = np.searchsorted(batch.person[stops], np.arange(1, len(recorder.legs)))
+    for person, marks in enumerate(np.split(batch.time[stops], cuts)):
+        began, area, door, _ = np.array(recorder.legs[person]).T
+        area, door = area.astype(np.intp), door.astype(np.intp)
+        angle = person * _GOLDEN_ANGLE
+        radius = _SPREAD * math.sqrt((person * _RADIUS_STEP + 0.5) % 1)
         aside = radius * np.array([math.cos(angle), math.sin(angle)])
         in_room = centres[area] + aside * room[area]
         points = np.where(door[:, None] < 0, in_room, doors[door] + aside * _DOOR_METRES)
-        own = slice(bounds[person], bounds[person + 1])
-        marks = batch.time[own][np.isin(batch.kind[own], (Kind.PAUSE, Kind.RESUME))]
-        now, then = (_walking_time(t, marks, script.end) for t in (times, legs[:, 0]))
-        leg = np.searchsorted(legs[:, 0], times, "right") - 1
-        x, y = (np.interp(now, then, column) for column in points.T)
-        places[:, person] = np.column_stack([x, y, level_of[area[leg]], legs[leg, 3]])
-    density = [hazard.density_at(times) for hazard in script.hazards]
-    return Trace(
-        script,
-        drills,
-        drills.log,
-        drills.log.people,
-        tuple(drills.outcomes["profile"]),
-        times,
-        places[..., 0],
-        places[..., 1],
-        places[..., 2].astype(np.intp),
-        recorder.queries,
-        minds[..., 3:],
-        tuple(script.site.stations),
-        minds[..., 0].astype(np.intp),
-        tuple(script.site.emergencies),
-        minds[..., 1].astype(np.intp),
-        tuple(recorder.reasons),
-        minds[..., 2].astype(np.intp),
-        places[..., 3] > 0,
-        np.array(density, np.float32).reshape(-1, len(times)).T,
-    )
+        now, then = (_walking_time(one, marks, script.end) for one in (times, began))
+        yield np.array([np.interp(now, then, column) for column in points.T])
 
 
 def _walking_time(times: Floats, marks: Floats, end: float) -> Floats:
     """Times on a clock that stops during pauses. `marks` alternate between pause and resume."""
     edges = np.concatenate([[0], marks, [end]])
-    running = np.diff(edges) * (np.arange(len(edges) - 1) % 2 == 0)
+    running = np.diff(edges)
+    running[1::2] = 0
     return np.asarray(np.interp(times, edges, np.append(0, np.cumsum(running))))

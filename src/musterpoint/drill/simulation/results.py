@@ -63,8 +63,8 @@ class Simulation:
             write_log(self.log, logged)
             write_table(self.observations.frame(), seen)
             write_table(self.outcomes, ends)
-        if events.stat().st_size > limits.FILE_BYTES:
-            warn("too large to be read back; assess observations.csv instead", str(events))
+        if len(self.log) > limits.LOG_EVENTS:
+            warn("too long to be read back; assess observations.csv instead", str(events))
 
 
 def check_folder(folder: PathLike, inputs: Iterable[PathLike] = ()) -> None:

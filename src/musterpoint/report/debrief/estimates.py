@@ -23,14 +23,15 @@ _NO_EFFECT = 0.005
 class Estimates:
     """`cues` and `queries` are the phase's, each with its column. `cells` are the cues' values."""
 
-    def __init__(self, sheet: Sheet, own: Viewpoint, expert: Viewpoint, phase: int) -> None:
+    def __init__(self, sheet: Sheet, own: Viewpoint, expert: Viewpoint | None, phase: int) -> None:
         self.phase, self.words, self._own = phase, own.model.vocabulary, own
         columns = [n for n, cue in enumerate(sheet.cues) if phase_of(cue) in (phase, None)]
         self.cues = {sheet.cues[column]: n for n, column in enumerate(columns)}
         self.cells = sheet.values[:, columns]
         queries = [q for q in own.model.queries if q.predicate in (R, HES) and phase_of(q) == phase]
         self.queries = {query: column for column, query in enumerate(queries)}
-        self._values, self._experts = own.beliefs(queries), expert.beliefs(queries)
+        self._values = own.beliefs(queries)
+        self._experts = expert.beliefs(queries) if expert else np.full_like(self._values, np.nan)
         self._observed = sheet.labels(queries)
         self._names = [(label(query), self.words.says(query)) for query in queries]
         self._states = [list(map(truth, row)) for row in self.cells.tolist()]

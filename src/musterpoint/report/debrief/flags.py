@@ -63,8 +63,11 @@ def flags(
 
     `mustered` is their station at the end, and `if_absent` the flag for having none.
     """
-    found = [_by_conduct(reading, site) for reading in phases[:-1]]
-    found.append(_by_ending(phases[-1], site, mustered, if_absent))
+    pairs = zip(phases, [None, *phases], strict=False)
+    found = [_by_conduct(reading, site, before) for reading, before in pairs]
+    last = phases[-1]
+    if last.station and (mustered or if_absent):
+        found[-1] = _by_ending(last, site, mustered, if_absent)
     raised = [
         Flag(finding[0], phase, MEANINGS[finding[0]].label, finding[1])
         for phase, finding in enumerate(found)
@@ -92,21 +95,17 @@ def _rank(flag: Flag, phases: int) -> tuple[int, int]:
 def _by_ending(
     reading: Reading, site: Site, mustered: str | None, if_absent: FlagKind | None
 ) -> _Finding:
-    if reading.station:
-        right = site.wording(reading.station)
-        if mustered == reading.station:
-            return _by_reason(reading, site, f"Reached {right}")
-        if mustered:
-            return "wrong-station", f"Mustered at {site.wording(mustered)}, not {right}."
-        if if_absent:
-            what = (
-                "Had not mustered by the end" if if_absent == "no-muster" else "Has no muster row"
-            )
-            return if_absent, f"{what}; the emergency called for {right}."
-    return _by_conduct(reading, site)
+    right = site.wording(reading.station or "")
+    if mustered == reading.station:
+        return _by_reason(reading, site, f"Reached {right}")
+    if mustered:
+        return "wrong-station", f"Mustered at {site.wording(mustered)}, not {right}."
+    if if_absent == "no-muster":
+        return "no-muster", f"Had not mustered by the end; the emergency called for {right}."
+    return "muster-unknown", f"The log shows no muster; the emergency called for {right}."
 
 
-def _by_conduct(reading: Reading, site: Site) -> _Finding:
+def _by_conduct(reading: Reading, site: Site, before: Reading | None) -> _Finding:
     if reading.station:
         right, goals = site.wording(reading.station), _goals(reading)
         if goals.get(reading.station):
@@ -115,7 +114,8 @@ def _by_conduct(reading: Reading, site: Site) -> _Finding:
         # Someone on their way when the emergency changed needs time to turn round.
         excused = reading.escalation and not _doubt(reading)
         if other and goals.get(reading.station) is False and not excused:
-            return "wrong-station", f"Made for {site.wording(other)}, not {right}."
+            went = "Kept to" if before and _goals(before).get(other) else "Made for"
+            return "wrong-station", f"{went} {site.wording(other)}, not {right}."
     return _by_belief(reading)
 
 

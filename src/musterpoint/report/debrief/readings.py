@@ -22,7 +22,8 @@ from musterpoint.report.debrief.records import Record
 class Reader:
     """Reads one phase of each person's record. A sheet has no `histories`."""
 
-    def __init__(self, estimates: Estimates, histories: Histories | None) -> None:
+    def __init__(self, estimates: Estimates, histories: Histories | None, brief: bool) -> None:
+        self._brief = brief
         self._estimates, self._histories, self._site = estimates, histories, estimates.words.site
         self._phase, self._name = estimates.phase, phase_name(estimates.phase)
         # A cue that has no phase is listed with the first.
@@ -42,6 +43,7 @@ class Reader:
         samples = (
             self._histories.samples(row, real, rival) if understood and self._histories else ()
         )
+        explained = understood is not None and not self._brief
         return Reading(
             self._phase,
             *truth,
@@ -51,8 +53,8 @@ class Reader:
             rival=estimates.estimate(row, rival) if rival else None,
             seconds=_seconds(samples, truth),
             signals=tuple(signal for signal, _ in signals),
-            factors=tuple(estimates.factors(row, real, responses)) if understood else (),
-            what_ifs=tuple(estimates.what_ifs(row, real, responses)) if understood else (),
+            factors=tuple(estimates.factors(row, real, responses)) if explained else (),
+            what_ifs=tuple(estimates.what_ifs(row, real, responses)) if explained else (),
             samples=samples,
         )
 

@@ -8,7 +8,7 @@ from pathlib import PurePath
 import numpy as np
 
 from musterpoint.awareness.assessment import Assessment, assess
-from musterpoint.awareness.profile import ProfileLike, load_profile
+from musterpoint.awareness.profile import Profile, ProfileLike, load_profile
 from musterpoint.awareness.sheets import Sheet
 from musterpoint.awareness.vocabulary import HES, Vocabulary, label
 from musterpoint.common import limits
@@ -36,11 +36,13 @@ def review(
     *,
     expert: ProfileLike = "expert",
     ongoing: bool = False,
+    brief: bool = False,
     progress: Progress = silent,
 ) -> tuple[Drill, ...]:
     """The findings on a sheet or a log: one drill, unless people recur in a log's runs.
 
-    While a drill is `ongoing`, nobody is flagged for where they have yet to go.
+    While a drill is `ongoing`, nobody is flagged for where they have yet to go. A `brief`
+    review is quicker: it has the estimates and flags, but no expert, timeline or what-ifs.
     """
     profile, expert = load_profile(profile), load_profile(expert)
     found = _as_input(source, profile)
@@ -59,7 +61,7 @@ def review(
         progress("Weighing cues", first / len(sheet))
         some = slice(first, first + _PEOPLE_AT_ONCE)
         assessment = assess(sheet.take(np.arange(len(sheet))[some]), profile)
-        readings += _readings(assessment, everyone[some], expert, timed=coding is not None)
+        readings += _readings(assessment, everyone[some], None if brief else expert, bool(coding))
     people = list(_logged(coding, readings, ongoing) if coding else _observed(sheet, readings))
     # A folder tells one events.csv from another, but a full path is nobody else's business.
     path = PurePath(printable(sheet.source))
@@ -94,19 +96,19 @@ def _as_input(source: PathLike | Input | Coding | Sheet, profile: ProfileLike) -
 
 
 def _readings(
-    assessment: Assessment, everyone: list[Record], expert: ProfileLike, timed: bool
+    assessment: Assessment, everyone: list[Record], expert: Profile | None, timed: bool
 ) -> list[list[Reading]]:
-    """Each person's reading of each phase that they reached."""
-    sheet = assessment.sheet
-    views = Viewpoints(
-        Viewpoint.of(assessment),
-        Viewpoint.of_true_cues(assessment),
-        Viewpoint.of_expert(assessment, expert),
+    """Each person's reading of each phase that they reached. Without `expert`, it is brief."""
+    own = Viewpoint.of(assessment)
+    experts = Viewpoint.of_expert(assessment, expert) if expert else None
+    views = (
+        Viewpoints(own, Viewpoint.of_true_cues(assessment), experts) if experts and timed else None
     )
     readings: list[list[Reading]] = [[] for _ in everyone]
-    for phase in range(sheet.phases):
-        estimates = Estimates(sheet, views.own, views.expert, phase)
-        reader = Reader(estimates, Histories(estimates, everyone, views) if timed else None)
+    for phase in range(assessment.sheet.phases):
+        estimates = Estimates(assessment.sheet, own, experts, phase)
+        histories = Histories(estimates, everyone, views) if views else None
+        reader = Reader(estimates, histories, brief=expert is None)
         for row, record in enumerate(everyone):
             if phase < len(record.truths):
                 readings[row].append(reader.read(row, record))
