@@ -29,12 +29,10 @@ def format_assessment(assessment: Assessment) -> str:
     texts = pl.DataFrame([shown.participants, *shown.extras.cast(pl.String).iter_columns()])
     observed = shown.labels(model.queries)
     marked = (observed != UNOBSERVED).any(axis=0)
-    rows = [
-        [*words, *(f"{p:.2f}{_MARKS[o] * int(m)}" for p, o, m in zip(*cells, marked, strict=True))]
-        for words, *cells in zip(
-            texts.fill_null("").rows(), assessment.probabilities, observed, strict=False
-        )
-    ]
+    rows = [list(words) for words in texts.fill_null("").rows()]
+    for row, estimates, outcomes in zip(rows, assessment.probabilities, observed, strict=False):
+        for estimate, outcome, is_marked in zip(estimates, outcomes, marked, strict=True):
+            row.append(f"{estimate:.2f}{_MARKS[outcome] if is_marked else ''}")
     parts = [
         format_prose(
             f"Estimates by the {model.profile.name} profile on the {model.site.name} site."
@@ -45,7 +43,10 @@ def format_assessment(assessment: Assessment) -> str:
         parts.append(f"{len(sheet) - len(shown):,} more people are not shown; write them with -o.")
     parts.append("\n".join(map(format_prose, _key(assessment, bool(marked.any())))))
     if scores := assessment.scores():
-        cells = [[q, f"{n:,}", f"{b:.3f}", f"{loss:.3f}"] for q, (n, b, loss) in scores.items()]
+        cells = [
+            [query, f"{count:,}", f"{brier:.3f}", f"{loss:.3f}"]
+            for query, (count, brier, loss) in scores.items()
+        ]
         parts.append(format_table(["scored against", "outcomes", "Brier", "log loss"], cells))
     return "\n\n".join(parts)
 
@@ -56,7 +57,7 @@ def _key(assessment: Assessment, marked: bool) -> Iterable[str]:
         if not phase_of(query):
             name = label(query if phase_of(query) is None else _any_phase(query))
             yield f"{name}: {words.says(query)}"
-    yield "T0 is phase 1." + " y and n mark the observed outcome." * marked
+    yield "T0 is phase 1. y and n mark the observed outcome." if marked else "T0 is phase 1."
     if (assessment.sheet.values == UNOBSERVED).any():
         yield "Cues that were not observed are averaged at the profile's base rates."
     if (error := assessment.errors.max()) > 0:
