@@ -76,7 +76,7 @@ def test_map_prints_its_cost(infer, tmp_path):
     [
         ("-maxstep 3", "did you mean -maxSteps?"),
         ("-maxSteps x", "-maxSteps needs a whole number"),
-        ("-maxSteps 0", "-maxSteps: max_steps must be above 0"),
+        ("-maxSteps 0", "-maxSteps: must be above 0"),
         ("-simtp", "-simtp is not supported"),
         ("-breakHardClauses", "-breakHardClauses is not supported"),
         ("-ms -bp", "-ms and -bp name different methods"),

@@ -28,7 +28,9 @@ LIKELY = pytest.approx(1 / (1 + math.exp(-1)))
         ("1 P(x) ^ N(x)", "m.mln:7:12: the variable x has type n here but t earlier"),
         ("1 P(t)", "m.mln:7:5: t is a type"),
         ("1 (P(x) v Q(x)", "m.mln:7:15: expected ')' but found the end of the line"),
-        ("1 P(x) & Q(x)", "m.mln:7:8: cannot read '&'"),
+        ("1 P(x) & Q(x)", "m.mln:7:8: cannot read '&'; the connectives are"),
+        ("1 P(x) -> Q(x)", "m.mln:7:8: expected the end of the rule or a connective"),
+        ("1 EXISTS y P(y)", "did you mean EXIST?"),
         ("1 P(1a)", "m.mln:7:5: cannot read '1a'"),
         ("inf P(x)", "m.mln:7:1: expected a weight before the predicate P"),
         ("1,5 P(x)", "m.mln:7:2: write the weight with a decimal point"),
@@ -142,6 +144,17 @@ def test_contradictions_and_broken_hard_rules_are_named(ask):
     with pytest.warns(InputWarning, match="none in 1 .*taken as unknown"):
         found = ask(HEAD + "Col(x,1) <=> P(x).", "Col(A,1)", "P")
     assert found == pytest.approx({"P(A)": 1, "P(B)": 1 / 3})
+
+
+def test_an_empty_result_and_misspelt_constants_are_warned_of(ask):
+    with pytest.warns(InputWarning, match="empty, because the evidence states every"):
+        assert not ask(HEAD, "P(A)\n!P(B)", "P")
+    model = "s = {Broken, Pump10}\nIs(s)"
+    for name in ("Brokn", "BROKEN", '"Broken"'):
+        with pytest.warns(InputWarning, match=f"adds {name} to the type s, beside .* Broken"):
+            ask(model, f"Is({name})", "Is")
+    with warnings.catch_warnings(action="error"):
+        assert len(ask(model, "Is(Pump101)\nIs(Worn)", "Is")) == 2
 
 
 def test_unsatisfiable_rules_are_named_with_their_facts(ask):

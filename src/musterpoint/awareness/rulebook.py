@@ -9,7 +9,8 @@ from typing import NamedTuple
 from musterpoint.awareness.site import DATA
 from musterpoint.common.errors import InputError
 from musterpoint.common.files import read_text
-from musterpoint.mln import Model, Predicate, Rule, parse_model
+from musterpoint.mln import Model, parse_model
+from musterpoint.mln.syntax.model import Predicate, Rule
 
 AGENT, TIME = "agent", "time"
 _TERM = re.compile(r"\b(cue|knowledge|site|query|projection) +(\w+) *(?::([^\n]*)|$)", re.MULTILINE)

@@ -77,7 +77,8 @@ def _value(name: str, flags: Mapping[str, Flag], rest: list[str]) -> Any:
     try:
         return kind(word := rest.pop())
     except ValueError:
-        raise InputError(f"{name} needs a {'whole ' * (kind is int)}number, not {word!r}") from None
+        wanted = "a whole number" if kind is int else "a number"
+        raise InputError(f"{name} needs {wanted}, not {word!r}") from None
 
 
 def _show_help(about: str, flags: Mapping[str, Flag]) -> None:

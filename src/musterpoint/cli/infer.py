@@ -1,6 +1,6 @@
 """`musterpoint infer`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -19,7 +19,7 @@ from musterpoint.common.errors import InputError, printable
 from musterpoint.common.files import check_output, read_text, write_text
 
 if TYPE_CHECKING:
-    from musterpoint.mln.settings import Settings
+    from musterpoint.mln.settings import Approximation, Settings
 
 ABOUT = """Usage: musterpoint infer -i MODEL.mln -e EVIDENCE.db -r RESULT -q QUERIES [FLAGS]
 
@@ -50,7 +50,7 @@ METHOD_FLAGS = {
     "-burnMinSteps": Flag(int, "Least burn-in steps (100)."),
     "-burnMaxSteps": Flag(int, "Most burn-in steps (100)."),
     "-numChains": Flag(int, "Chains for sampling or search (8)."),
-    "-tries": Flag(int, "Multiplies the chains of a search (1)."),
+    "-tries": Flag(int, "Least chains for a search (1)."),
     "-mwsMaxSteps": Flag(
         int, "Variable visits for each chain of a search (set by the network's size)."
     ),
@@ -81,13 +81,14 @@ FLAGS = {
     "-queryEvidence": Flag(bool, "Listed query atoms are the unknowns; the others are false."),
     **METHOD_FLAGS,
 }
-_FALLBACKS = {"-ms": "mcsat", "-p": "gibbs", "-bp": "bp"}
+_FALLBACKS: dict[str, "Approximation"] = {"-ms": "mcsat", "-p": "gibbs", "-bp": "bp"}
 _SETTINGS = {
     "--method": "method",
     "--precision": "precision",
     "-maxSeconds": "max_seconds",
     "-maxSteps": "max_steps",
     "-minSteps": "min_steps",
+    "-burnMaxSteps": "burn_in",
     "-numChains": "chains",
     "-mwsMaxSteps": "search_visits",
     "-targetWt": "target_cost",
@@ -104,30 +105,32 @@ def settings_of(flags: Mapping[str, Any]) -> "Settings":
     methods = [name for name in (*_FALLBACKS, "-a", "-m") if flags.get(name)]
     if len(methods) > 1:
         raise InputError(f"{' and '.join(methods)} name different methods; give one")
-    settings = Settings()
+    settings = Settings(fallback=_FALLBACKS.get(methods[0]) if methods else None)
+    for name, field, value in _changes(flags, settings):
+        try:
+            settings = replace(settings, **{field: value})
+        except InputError as error:
+            raise type(error)(str(error).removeprefix(f"{field} "), name) from None
+    return settings
+
+
+def _changes(flags: Mapping[str, Any], defaults: "Settings") -> Iterator[tuple[str, str, Any]]:
+    """Each flag with the setting that it changes, and to what."""
     # In Alchemy, -1 means "no limit".
     given = {name: value for name, value in flags.items() if value != -1}
-    burn_in = max(given.get("-burnMinSteps", 0), given.get("-burnMaxSteps", settings.burn_in))
-    changes = [(name, {_SETTINGS[name]: given[name]}) for name in _SETTINGS if name in given]
-    changes += [(name, {"fallback": _FALLBACKS[name]}) for name in methods if name in _FALLBACKS]
-    changes += [
-        ("-burnMaxSteps", {"burn_in": burn_in}),
-        ("-seed", {"seed": flags.get("-seed", settings.seed) % 2**64}),
-        ("-memLimit", {"memory": 1024 * given.get("-memLimit", settings.memory / 1024)}),
-    ]
-    if flags.get("-a") or flags.get("-m"):
-        changes.append(
-            (
-                "-tries",
-                {"chains": given.get("-numChains", settings.chains) * given.get("-tries", 1)},
-            )
-        )
-    for name, change in changes:
-        try:
-            settings = replace(settings, **change)
-        except InputError as error:
-            raise InputError(str(error), name) from None
-    return settings
+    yield from ((name, field, given[name]) for name, field in _SETTINGS.items() if name in given)
+    if given.get("-burnMinSteps", 0) > given.get("-burnMaxSteps", defaults.burn_in):
+        yield "-burnMinSteps", "burn_in", given["-burnMinSteps"]
+    if "-seed" in flags:
+        yield "-seed", "seed", flags["-seed"] % 2**64
+    if "-memLimit" in given:
+        yield "-memLimit", "memory", 1024 * given["-memLimit"]
+    if _searches(flags) and given.get("-tries", 0) > given.get("-numChains", defaults.chains):
+        yield "-tries", "chains", given["-tries"]
+
+
+def _searches(flags: Mapping[str, Any]) -> bool:
+    return bool(flags.get("-a") or flags.get("-m"))
 
 
 @click.command(context_settings=RAW_WORDS)
@@ -140,16 +143,18 @@ def command(words: tuple[str, ...]) -> None:
     check_output(result_file, inputs)
 
     from musterpoint import mln
+    from musterpoint.mln.syntax.queries import parse_queries
 
     with terminal_progress() as progress:
         progress("Reading", None)
         model = mln.read_model(*flags["-i"])
         check_output(result_file, model.files)
         evidence = mln.read_evidence(model, *flags["-e"])
-        queries = mln.parse_queries(model, flags.get("-q", ""), "-q")
+        queries = parse_queries(model, flags.get("-q", ""), "-q")
         for path in flags.get("-f", []):
-            queries += mln.parse_queries(model, read_text(path), path)
-        result = (mln.most_probable if flags.get("-a") or flags.get("-m") else mln.infer)(
+            queries += parse_queries(model, read_text(path), path)
+        answer = mln.most_probable if _searches(flags) else mln.infer
+        result = answer(
             model,
             evidence,
             queries,

@@ -171,4 +171,4 @@ def _overcrowded(network: Network) -> Ints:
     )
     unseated = np.flatnonzero(maximum_bipartite_matching(choices, "column") < 0)
     rivals = connected(len(network.sizes), owner[left], owner[right])
-    return np.asarray(clauses[np.isin(rivals[owner[left]], rivals[unseated[:1]])])
+    return np.extract(np.isin(rivals[owner[left]], rivals[unseated[:1]]), clauses)

@@ -9,7 +9,17 @@ from musterpoint.common.errors import InputError, LimitError
 Method = Literal["exact", "mcsat", "gibbs", "bp"]
 Approximation = Literal["mcsat", "gibbs", "bp"]
 
-DEFAULT_SECONDS = 10.0
+_DEFAULT_SECONDS = 10.0
+_MAY_BE_ZERO = {"min_steps", "burn_in", "seed"}
+_POSITIVE = {
+    "precision",
+    "max_seconds",
+    "max_steps",
+    "chains",
+    "bp_tolerance",
+    "search_visits",
+    "memory",
+}
 
 
 @dataclass(frozen=True)
@@ -42,25 +52,14 @@ class Settings:
         for value, choices in ((self.method, Method), (self.fallback, Approximation)):
             if value is not None and value not in get_args(choices):
                 raise InputError(f"{value!r} is not one of {', '.join(get_args(choices))}")
-        positive = (
-            "precision",
-            "max_seconds",
-            "max_steps",
-            "chains",
-            "bp_tolerance",
-            "search_visits",
-            "memory",
-        )
-        for name in positive:
-            if (number := getattr(self, name)) is not None and not number > 0:
-                raise InputError(f"{name} must be above 0, not {number}")
-        for name in ("min_steps", "burn_in", "seed"):
-            if getattr(self, name) < 0:
+        for name, number in vars(self).items():
+            if name in _MAY_BE_ZERO and number < 0:
                 raise InputError(f"{name} cannot be negative")
-        if self.chains > limits.CHAINS or self.burn_in > limits.WARM_UP_STEPS:
-            raise LimitError(
-                f"at most {limits.CHAINS} chains and {limits.WARM_UP_STEPS:,} burn-in steps"
-            )
+            if name in _POSITIVE and number is not None and not number > 0:
+                raise InputError(f"{name} must be above 0, not {number}")
+        for name, most in (("chains", limits.CHAINS), ("burn_in", limits.WARM_UP_STEPS)):
+            if getattr(self, name) > most:
+                raise LimitError(f"{name} must be at most {most:,}")
 
     @property
     def seconds(self) -> float:
@@ -69,4 +68,4 @@ class Settings:
     @property
     def work(self) -> float:
         """The budget of sampling in nominal seconds."""
-        return float("inf") if self.max_steps or self.max_seconds else DEFAULT_SECONDS
+        return float("inf") if self.max_steps or self.max_seconds else _DEFAULT_SECONDS

@@ -13,6 +13,7 @@ from musterpoint.mln.settings import Settings
 
 _BATCHES = 4
 _WARMEST_BETA = 0.2
+# Chains disagree if their means are this far apart, and vary this much more than their batches.
 _APART, _APART_RATIO = 0.1, 6.0
 
 
@@ -98,9 +99,9 @@ def _summary(sums: Floats, sizes: Ints) -> Sampled:
     within /= max(chains * (batches - 1), 1)
     # Chains that have not mixed differ by more than their batches do.
     disagree = (np.ptp(means, axis=0) > _APART) & (between > _APART_RATIO * within)
-    variance = (
-        np.maximum(pooled, between) if batches * chains > 1 else np.full_like(value, steps / 4)
-    )
+    # A single batch says nothing of its spread, so it counts as a single draw.
+    alone = batches * chains == 1
+    variance = np.full_like(value, steps / 4) if alone else np.maximum(pooled, between)
     # No run can rule out an event rarer than one in its length.
     errors = np.maximum(np.sqrt(variance / (steps * chains)), 0.5 / (steps * chains))
     return Sampled(value, errors, disagree, steps, "")

@@ -15,15 +15,17 @@ from musterpoint.mln.arrays import (
     by_length,
     distinct,
     groups,
-    sort_order,
     starts_of,
 )
 from musterpoint.mln.exact import greedy
+from musterpoint.mln.exact.stacks import Members
 from musterpoint.mln.network import Network
 
-_CHEAP_BITS = 5.01
-_CHEAP_LINK_BITS = 10.01
-_SLOW_SHARE, _SLOW_FROM = 0.05, 64
+# Tables are measured in bits, the logarithm of their cells; the 0.01 covers rounding. A round
+# takes those that are cheap, link only two variables, or are at most twice the smallest.
+_CHEAP_BITS, _CHEAP_LINK_BITS, _TWICE = 5.01, 10.01, 1.01
+# A large component that loses a smaller share of its variables in a round gets a higher bar.
+_SLOW_SHARE, _SLOW_FROM, _HOPELESS_BITS = 0.05, 64, 8
 _RETRY_CELLS = 1 << 19
 _RETRY_EDGES = 150_000
 # A variable on a level of its own takes as long in Python as this many cells do in NumPy.
@@ -48,11 +50,18 @@ def eliminate(network: Network, budget: Floats, retry: bool = True) -> Eliminati
     edges = _pairs(network.starts, network.literal_variable, count)
     left, right = np.divmod(distinct(edges), max(count, 1))
     bits = np.log2(np.maximum(network.sizes, 2))
-    hopeful = _least_cells(component, left, len(budget)) <= budget
-    level, variable, neighbour, cells = _in_rounds(component, bits, left, right, budget)
+    found = _in_rounds(component, bits, left, right, budget)
+    return _retried(found, network, left, right, budget) if retry else found
 
+
+def _retried(
+    found: Elimination, network: Network, left: Ints, right: Ints, budget: Floats
+) -> Elimination:
+    """Try careful orders on the costly components, smallest first."""
+    component, (level, variable, neighbour, cells) = network.component, found
     to_beat = cells - _LEVEL_CELLS * np.maximum(np.bincount(component) - _SLOW_FROM, 0)
-    costly = np.flatnonzero(retry & hopeful & (to_beat > _RETRY_CELLS))
+    hopeful = _least_cells(component, left, len(budget)) <= budget
+    costly = np.flatnonzero(hopeful & (to_beat > _RETRY_CELLS))
     edge_counts = np.bincount(component[left], minlength=len(budget))
     costly = costly[np.argsort(edge_counts[costly], kind="stable")]
     costly = costly[np.cumsum(edge_counts[costly]) <= _RETRY_EDGES]
@@ -66,14 +75,12 @@ def eliminate(network: Network, budget: Floats, retry: bool = True) -> Eliminati
             cells[number] = better.cells
             level[list(better.level)] = list(better.level.values())
             pairs += better.pairs
-    if improved:
-        kept = ~np.isin(component[variable], improved)
-        more = np.array(pairs).T
-        variable, neighbour = (
-            np.append(variable[kept], more[0]),
-            np.append(neighbour[kept], more[1]),
-        )
-    return Elimination(level, variable, neighbour, cells)
+    if not improved:
+        return found
+    kept, more = ~np.isin(component[variable], improved), np.array(pairs).T
+    return Elimination(
+        level, np.append(variable[kept], more[0]), np.append(neighbour[kept], more[1]), cells
+    )
 
 
 def too_dense(network: Network, budget: Floats) -> Bools:
@@ -104,6 +111,24 @@ def _least_cells(component: Ints, left: Ints, components: int) -> Floats:
     return np.asarray(variables * np.exp2(np.minimum(1 + edges / np.maximum(variables, 1), 99)))
 
 
+def _tie_breakers(component: Ints) -> Ints:
+    """32 bits from each variable's place in its component, so that like ones get like trees."""
+    place = Members.of(component, 0).rank
+    return np.asarray((place * 2654435761 ^ place * place * 40503) % (1 << 32))
+
+
+def _apart(cheap: Bools, width: Floats, tie: Ints, left: Ints, right: Ints) -> Bools:
+    """The cheap variables that are narrower than all their cheap neighbours."""
+    rank = (np.minimum(width * 16, 1 << 20).astype(np.int64) << 32) | tie
+    rank[~cheap] = np.iinfo(np.int64).max
+    contest = np.flatnonzero(cheap[left])
+    ours, theirs = rank[left[contest]], rank[right[contest]]
+    beaten = (ours > theirs) | ((ours == theirs) & (left[contest] > right[contest]))
+    chosen = cheap.copy()
+    chosen[left[contest[beaten]]] = False
+    return chosen
+
+
 def _in_rounds(
     component: Ints, bits: Floats, left: Ints, right: Ints, budget: Floats
 ) -> Elimination:
@@ -112,11 +137,7 @@ def _in_rounds(
     names: Ints = np.arange(len(component))
     cells, bar = np.zeros(components), np.full(components, _CHEAP_BITS)
     ceiling = np.log2(budget)
-    # Ties fall by a scrambled place in the component, so that like components get like trees.
-    place = np.empty_like(level)
-    order = sort_order(component)
-    place[order] = names - starts_of(np.bincount(component))[component[order]]
-    tie = (place * 2654435761 % (1 << 32)) ^ (place * place * 40503 % (1 << 32))
+    tie = _tie_breakers(component)
     variables: list[Ints] = [names[:0]]
     neighbours: list[Ints] = [names[:0]]
     while count := len(names):
@@ -125,23 +146,19 @@ def _in_rounds(
         least = np.full(components, np.inf)
         np.minimum.at(least, component, width)
         remaining = np.bincount(component, minlength=components)
-        lost = (cells + _least_cells(component, left, components) > budget) | (bar > ceiling + 8)
+        lost = (cells + _least_cells(component, left, components) > budget) | (
+            bar > ceiling + _HOPELESS_BITS
+        )
         lost = (lost | (least > ceiling)) & (remaining > 0)
         cells[lost] = np.inf
 
-        reach = np.minimum(np.maximum(bar, least + 1.01), ceiling)[component]
-        chosen = (width <= reach) | ((degree <= 2) & (width <= _CHEAP_LINK_BITS))
-        rank = (np.minimum(width * 16, 1 << 20).astype(np.int64) << 32) | tie
-        rank[~chosen] = np.iinfo(np.int64).max
-        chosen &= ~lost[component]
-        contest = np.flatnonzero(chosen[left])
-        ours, theirs = rank[left[contest]], rank[right[contest]]
-        beaten = (ours > theirs) | ((ours == theirs) & (left[contest] > right[contest]))
-        chosen[left[contest[beaten]]] = False
+        reach = np.minimum(np.maximum(bar, least + _TWICE), ceiling)[component]
+        cheap = (width <= reach) | ((degree <= 2) & (width <= _CHEAP_LINK_BITS))
+        chosen = _apart(cheap & ~lost[component], width, tie, left, right)
         cells += np.bincount(component[chosen], np.exp2(width[chosen]), components)
         taken = np.bincount(component[chosen], minlength=components)
         slow = (remaining > _SLOW_FROM) & (taken < _SLOW_SHARE * remaining)
-        bar[slow] = np.maximum(bar, least + 1.01)[slow] + 1
+        bar[slow] = np.maximum(bar, least + _TWICE)[slow] + 1
 
         level[names[chosen]] = len(variables)
         leaving = chosen[left]

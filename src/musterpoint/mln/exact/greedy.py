@@ -26,7 +26,7 @@ def best_order(edges: Iterable[tuple[int, int]], sizes: Ints, to_beat: float) ->
         graph.setdefault(left, set()).add(right)
     size = dict(zip(graph, sizes[list(graph)].tolist(), strict=True))
     best = None
-    for choose in (_sweep, _least_fill)[: 1 + (len(graph) <= _MOST_FILL_VARIABLES)]:
+    for choose in [_sweep, _least_fill] if len(graph) <= _MOST_FILL_VARIABLES else [_sweep]:
         own = {variable: set(near) for variable, near in graph.items()}
         best = _follow(own, choose(own), size, best.cells if best else to_beat) or best
     return best

@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 
 import numpy as np
 
 from musterpoint.common import limits
-from musterpoint.common.errors import InputError, LimitError
+from musterpoint.common.errors import InputError, LimitError, warn
 from musterpoint.common.progress import Progress, silent
 from musterpoint.mln.arrays import TRUE, UNKNOWN, Bools, Ints
 from musterpoint.mln.clauses.expansion import expand
@@ -24,6 +25,8 @@ from musterpoint.mln.syntax.model import Model
 from musterpoint.mln.syntax.queries import Query, parse_queries
 
 Queries = str | Iterable[str | Query]
+
+_MOST_SPELLINGS, _TYPO_LIKENESS = 2_000, 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +79,11 @@ def pose(
         evidence, opened = replace(evidence, facts={**evidence.facts, **unknown}), opened - queried
     world = World(model, evidence, opened)
     _check_rules(model, world)
+    _check_spelling(model, world)
     atoms = queried_atoms(asked, world, query_evidence)
+    if not len(atoms) and not any(query.is_conjunction for query in asked):
+        reason = "lists no" if query_evidence else "states every"
+        warn(f"the result is empty, because the evidence {reason} queried atom")
     progress("Converting formulas", None)
     features = features_of(expand(model, world.constants), world.constants)
     states = world.states(atoms)
@@ -124,6 +131,25 @@ def _check_rules(model: Model, world: World) -> None:
             raise InputError(message, rule.place)
         for kind in rule.types.values():
             world.check_filled(kind, rule.place)
+
+
+def _check_spelling(model: Model, world: World) -> None:
+    """The evidence may add constants to a type, so a misspelt one would silently be a new one."""
+
+    def plain(name: str) -> str:
+        return name.strip('"').casefold()
+
+    for kind, known in model.constants.items():
+        added = world.constants[kind][len(known) :]
+        if not 0 < len(known) * len(added) <= _MOST_SPELLINGS:
+            continue
+        by_spelling = {plain(name): name for name in known}
+        for name in added:
+            # Numbered names are meant to be alike.
+            likeness = 1 if any(map(str.isdigit, name)) else _TYPO_LIKENESS
+            if near := get_close_matches(plain(name)[:100], by_spelling, 1, likeness):
+                meant = by_spelling[near[0]]
+                warn(f"the evidence adds {name} to the type {kind}, beside the model's {meant}")
 
 
 def _check_weights(grounding: Grounding) -> None:

@@ -10,6 +10,7 @@ from musterpoint.common.errors import InputError, counted, listing, suggestion
 from musterpoint.mln.arrays import Array, Bools, Floats
 
 _TITLES = {
+    "exact": "Exact",
     "mcsat": "MC-SAT",
     "gibbs": "Gibbs",
     "bp": "Belief propagation",
@@ -32,9 +33,8 @@ class Run:
 
     def __str__(self) -> str:
         size = f"{counted(self.variables, 'variable')} in {counted(self.components, 'component')}"
-        return (
-            f"{_TITLES.get(self.method, 'Exact')}: {size}{'; ' * bool(self.detail)}{self.detail}."
-        )
+        text = f"{_TITLES[self.method]}: {size}"
+        return f"{text}; {self.detail}." if self.detail else f"{text}."
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,11 +84,12 @@ class Marginals(_Answers):
 
     def text(self) -> str:
         """Alchemy's result format."""
+        # Large results repeat their values, and formatting is the slow part.
         values, which = np.unique(self.probabilities, return_inverse=True)
-        endings = np.array([f" {value:.6g}\n" for value in values.tolist()], object)[which]
-        return "".join(
-            np.column_stack([np.array(self.atoms, object), endings]).reshape(-1).tolist()
-        )
+        endings = np.array([f" {value:.6g}\n" for value in values.tolist()], object)
+        pieces = [""] * (2 * len(self.atoms))
+        pieces[::2], pieces[1::2] = self.atoms, endings[which].tolist()
+        return "".join(pieces)
 
     def json(self) -> str:
         errors = np.where(np.isnan(self.errors), np.array(None), self.errors)

@@ -208,6 +208,8 @@ class _Reader:
             cursor.fail("a rule has a weight or a final period (which makes it hard), not both")
         while cursor.accept("."):
             pass  # Alchemy writes two after a learnt hard existential.
+        if cursor.peek().kind != "end":
+            cursor.expected("the end of the rule or a connective (^, v, => or <=>)")
         for kind, name in parser.constants:
             self.constants[kind][name] = None
         self.add(

@@ -35,10 +35,13 @@ def stands_for(predicate: Predicate) -> str | None:
     if not predicate.is_function:
         return None
     function = predicate.name.removeprefix(RETURNS).removesuffix("_".join(("", *predicate.types)))
-    named = predicate.name != RETURNS + function
-    return (
-        function if named and BUILTIN_FUNCTIONS.get(function) == len(predicate.types) - 1 else None
-    )
+    has_types = predicate.name != RETURNS + function
+    fits = BUILTIN_FUNCTIONS.get(function) == len(predicate.types) - 1
+    return function if has_types and fits else None
+
+
+def _is_negative(token: Token) -> bool:
+    return token.kind == "number" and token.text[0] == "-"
 
 
 class FormulaParser:
@@ -142,10 +145,14 @@ class FormulaParser:
             return self._atom()
         if token.text.lower() in QUANTIFIERS and after.kind == "name":
             return self._quantified()
+        return self._comparison()
+
+    def _comparison(self) -> Literal:
+        cursor = self._cursor
+        token, after = cursor.peek(), cursor.peek(1)
         if token.kind == "name" and not self._is_function(token.text):
-            negative = after.kind == "number" and after.text[0] == "-"
-            if after.text not in RELATIONS and after.text not in _OPERATIONS and not negative:
-                hint = suggestion(token.text, self._predicates)
+            if not (after.text in RELATIONS or after.text in _OPERATIONS or _is_negative(after)):
+                hint = suggestion(token.text, [*self._predicates, "EXIST", "FORALL"])
                 cursor.fail(f"no predicate {token.text} is declared{hint}")
         elif token.kind in ("sign", "end") and token.text not in ("(", "+"):
             cursor.expected("an atom")
@@ -207,12 +214,9 @@ class FormulaParser:
         name = token.text
         if declared := self._predicates.get(name):
             args = self._arguments(token, declared.types)
-            function = stands_for(declared)
-            return (
-                Literal("=", (args[0], Call(function, args[1:])))
-                if function
-                else Literal(name, args)
-            )
+            if function := stands_for(declared):
+                return Literal("=", (args[0], Call(function, args[1:])))
+            return Literal(name, args)
         args = self._arguments(token, (None, None))
         self._compared.append((args, []))
         return Literal(name, args)
@@ -249,24 +253,24 @@ class FormulaParser:
         else:
             self._compared.append(((term,), [kind]))
 
-    def _term(self, signs: str = "+-") -> Term:
-        """A sum, or with `signs` "*/%" a product."""
-        cursor = self._cursor
-        depth = self._depth
-        term = self._term("*/%") if signs == "+-" else self._simple_term()
-        while True:
-            token = cursor.peek()
-            if token.kind == "sign" and token.text in tuple(signs):
-                cursor.take()
-                operation = _OPERATIONS[token.text]
-            elif signs == "+-" and token.kind == "number" and token.text[0] == "-":
-                operation = "plus"
-            else:
-                self._depth = depth
-                return term
+    def _term(self) -> Term:
+        depth, term = self._depth, self._product()
+        while (token := self._cursor.peek()).text in ("+", "-") or _is_negative(token):
+            # In `x -1`, the sign belongs to the number.
+            operation = "plus" if _is_negative(token) else _OPERATIONS[self._cursor.take().text]
             self._deepen()
-            right = self._term("*/%") if signs == "+-" else self._simple_term()
-            term = Call(operation, (term, right))
+            term = Call(operation, (term, self._product()))
+        self._depth = depth
+        return term
+
+    def _product(self) -> Term:
+        depth, term = self._depth, self._simple_term()
+        while self._cursor.peek().text in ("*", "/", "%"):
+            operation = _OPERATIONS[self._cursor.take().text]
+            self._deepen()
+            term = Call(operation, (term, self._simple_term()))
+        self._depth = depth
+        return term
 
     def _simple_term(self) -> Term:
         cursor = self._cursor

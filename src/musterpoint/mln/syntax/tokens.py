@@ -20,7 +20,15 @@ _TOKEN = re.compile(
     r"|(?P<bad>/\*|\w+|.))"
 )
 _MOST_DIGITS = 100
-_FAULTS = {'"': "this quote is not closed on its line", "/*": "this comment is never closed"}
+_FAULTS = {
+    '"': "this quote is not closed on its line",
+    "/*": "this comment is never closed",
+    "#": "cannot read '#'; a comment starts with //",
+    **{
+        sign: f"cannot read '{sign}'; the connectives are !, ^, v, => and <=>"
+        for sign in "&|~\u00ac\u2227\u2228"
+    },
+}
 
 
 class Token(NamedTuple):
