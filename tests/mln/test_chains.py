@@ -36,6 +36,7 @@ SHAPES = {
     "strong link": "4 P(s) ^ Next(s,t) => P(t)",
     "hard link": "Q(s) ^ Next(s,t) => Q(t).",
     "hard switch": "!A(t) => !P(t).",
+    "hard switch and link": "!A(t) => !P(t).\nP(s) ^ Next(s,t) => P(t) v Q(t).",
     "timeless": "0.8 Always => Q(t)",
     "long link": "1 P(r) ^ Next(r,s) ^ Next(s,t) => Q(t)",
     "switched link": "1.5 A(t) ^ P(s) ^ Next(s,t) => P(t)",

@@ -102,7 +102,7 @@ class Chain:
 
 
 def chain_of(piece: Piece) -> Chain | None:
-    """None if some stage would be too large, or if hard clauses could tie signals together."""
+    """None if a stage would be too large, or if some signals could make hard clauses clash."""
     network = piece.network
     gated = np.asarray(piece.gates.any(axis=0))
     born, settled = _timeline(piece)
@@ -124,8 +124,6 @@ def chain_of(piece: Piece) -> Chain | None:
 
     hard_links = np.isin(np.concatenate([s.links for s in stages]), piece.clauses[network.hard])
     forgets = not hard_links.any() and all(stage.agree.all() for stage in stages)
-    if (network.hard & gated).any() and not forgets:
-        return None
     return Chain(stages, forgets) if piece.always_possible else None
 
 

@@ -131,16 +131,22 @@ class Chained:
     def _draw_anchors(self, weights: Floats) -> None:
         """Gibbs sampling among the kept completions, one stage after another."""
         transitions, tables = self._factors(weights)
-        random, later = np.random.default_rng(1), [np.ones((1, 1))] * len(tables)
+        random = np.random.default_rng(1)
+        # At first the later stages are mixtures, so that no draw leads to a dead end.
+        owns = [
+            link.both(np.einsum("scn,cn->sn", table.take(link.rows, axis=1), link.chance))
+            for link, table in zip(self._links, tables, strict=True)
+        ]
         for _ in range(_SWEEPS):
+            later = self._chain.messages(transitions, owns).later
             message = np.ones((1, 2 * len(self._anchors[0])))
             for number, (link, table) in enumerate(zip(self._links, tables, strict=True)):
                 entering = transitions[number] @ message
                 picked = draw(_Local(link, table, entering * later[number]).fits, random)
                 self._anchors[number] = rows = np.take_along_axis(link.rows, picked[None], 0)[0]
-                message = link.stage.onward @ (entering * link.both(table.take(rows, axis=1)))
+                owns[number] = link.both(table.take(rows, axis=1))
+                message = link.stage.onward @ (entering * owns[number])
                 message /= np.maximum(message.sum(axis=0), _TINY)
-            later = self._chain.messages(transitions, self._anchored(tables)).later
 
     def _slope(self, weights: Floats, counts: Floats) -> tuple[Floats, Floats]:
         """Each copy's log likelihood, and the gradient of their sum with these counts."""
