@@ -225,5 +225,7 @@ def test_json_lines_may_have_keys_and_spellings_of_their_own():
         '{{"Timestamp": {}, "Player": "A", "event": "{}", "subject": {}, "x": -1.5e3, "up": true}}'
     )
     rows = [(0.25, "alarm", '"GPA"'), (4, "pause", "null"), (9.5, "threat", '"SMK_STAI"')]
-    log = read_log("own.jsonl", "\n".join(line.format(*row) for row in rows).encode())
-    assert (log.names, log.time.tolist()) == (("A",), [0.25, 4, 9.5])
+    quick = "\n".join(line.format(*row) for row in rows)
+    for text in (quick, quick.replace("true", "[true]")):
+        log = read_log("own.jsonl", text.encode())
+        assert (log.names, log.time.tolist()) == (("A",), [0.25, 4, 9.5])

@@ -72,19 +72,25 @@ class Terrain:
     def in_view(self, area: Indices, time: Floats) -> NDArray[np.bool_]:
         """[person, threat]: what can be seen from each area at each time."""
         view = np.zeros((len(area), len(self.scenario.site.threats)), np.bool_)
-        for number, hazard in enumerate(self.scenario.hazards):
-            start, end = hazard.span
+        for number in self._hazards_of(self.shows, area):
+            start, end = self.scenario.hazards[number].span
             present = (time >= start) & (time < end)
             view[:, self.threat_of[number]] |= self.shows[number, area] & present
         return view
 
     def slowed(self, speed: Floats, area: Indices, time: Floats) -> Floats:
         smoke = np.zeros(len(area))
-        for hazard, fills in zip(self.scenario.hazards, self.fills, strict=True):
-            if hazard.smoke and (inside := fills[area]).any():
+        for number in self._hazards_of(self.fills, area):
+            hazard, inside = self.scenario.hazards[number], self.fills[number, area]
+            if hazard.smoke:
                 smoke[inside] += hazard.density_at(time[inside])
         groping = np.maximum(_SMOKE_SPEED - _SMOKE_SLOPE * smoke, _CRAWL)
         return np.where(smoke > _THIN_SMOKE, np.minimum(speed, groping), speed)
+
+    def _hazards_of(self, reach: NDArray[np.bool_], area: Indices) -> list[int]:
+        """The hazards that reach any of these areas."""
+        occupied = np.flatnonzero(np.bincount(area))
+        return np.flatnonzero(reach[:, occupied].any(axis=1)).tolist()
 
     def exposure(self, area: Indices, start: Floats, end: Floats) -> Floats:
         """The seconds of each stay that were spent inside a hazard; overlaps count once."""
