@@ -100,9 +100,10 @@ def test_a_wide_strip_matches_its_transfer_matrix(ask):
     assert result[f"P(4,{length})"] == pytest.approx(last @ rows[:, 3] / last.sum())
 
 
-@pytest.mark.parametrize("cells_at_once", [1 << 23, 3000])
+@pytest.mark.parametrize("cells_at_once", [1 << 23, 2000])
 def test_stacked_components_match_single_ones(cells_at_once, monkeypatch):
     monkeypatch.setattr(plan, "_CELLS_AT_ONCE", cells_at_once)
+    monkeypatch.setattr(stacks, "_LOW_STACKS_FROM", cells_at_once)
     examples = [Example(seed, hard_share=0) for seed in range(3)]
     problems = [(example.model, example.evidence, example.queries) for example in examples]
     problems += [(f"t = {{1,...,30}}\nP(t)\n{rule}", "", "P") for rule in LONG_CLAUSES]
@@ -112,7 +113,7 @@ def test_stacked_components_match_single_ones(cells_at_once, monkeypatch):
     bias = draw.normal(size=(network.offsets[-1], 2))
     assert stacks.Stacks(network).heights.max() > 1
     stacked = plan.ExactPlan(network)
-    monkeypatch.setattr(stacks, "_LEAST_VARIABLES", math.inf)
+    monkeypatch.setattr(stacks, "_STACKS_FROM", math.inf)
     single = plan.ExactPlan(network)
     assert stacked.solved.all() and stacked.cells == single.cells
     solutions = (one.marginals(weights, bias, clauses=True) for one in (stacked, single))

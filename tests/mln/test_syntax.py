@@ -63,6 +63,7 @@ def test_model_errors(line, message, ask):
         ("0.7 P(A)", "e.db:2:1: there is no soft evidence"),
         ("---", "e.db:2:1: --- does not separate databases"),
         ("A = boss(B)", "e.db:2:5: no function boss"),
+        ("A = next(A,B)", "e.db:2:5: next takes 1 argument, not 2"),
         ("/* P(A)\nP(B)", "e.db:2:1: this comment is never closed"),
         ("Col(A,1)\nCol(A,2)", "Col(A,1) (e.db:2) and Col(A,2) (e.db:3) are both true"),
         ("!Col(A,1)\n!Col(A,2)\n!Col(A,3)", "needs one true atom, but all are false"),
@@ -70,7 +71,7 @@ def test_model_errors(line, message, ask):
 )
 def test_evidence_errors(line, message, ask):
     with pytest.raises(InputError, match=re.escape(message)):
-        ask(HEAD, "Q(A)\n" + line, "P")
+        ask(HEAD + "t next(t)", "Q(A)\n" + line, "P")
 
 
 @pytest.mark.parametrize(

@@ -143,7 +143,7 @@ class Solver:
                 rest = [other for other in core if other != selector]
                 if self._try(rest, _CONFLICTS_A_TRIAL) is False:
                     core = rest
-        return self.clauses[np.array(core, int) - self._selectors.start]
+        return np.asarray(self.clauses[np.array(core, int) - self._selectors.start])
 
 
 def _overcrowded(network: Network) -> Ints:

@@ -113,7 +113,7 @@ def _least_cells(component: Ints, left: Ints, components: int) -> Floats:
 
 def _tie_breakers(component: Ints) -> Ints:
     """32 bits from each variable's place in its component, so that like ones get like trees."""
-    place = Members.of(component, 0).rank
+    place = Members.of(component).rank
     return np.asarray((place * 2654435761 ^ place * place * 40503) % (1 << 32))
 
 

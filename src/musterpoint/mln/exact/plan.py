@@ -94,7 +94,7 @@ class ExactPlan:
         room = order.cells + _LAYOUT_CELLS_A_VARIABLE * counts
         for members, layers in _batched(chosen, room, heights):
             tree, own = _tree(short, order, members, hopeful)
-            places = stacks.above(*own) if heights[members[0]] > 1 else [at[:, None] for at in own]
+            places = stacks.layers(own, heights[members[0]])
             self.solved[places[0]] = True
             for first in range(0, heights[members[0]], layers):
                 self._batches.append(_Batch(tree, *(p[:, first : first + layers] for p in places)))

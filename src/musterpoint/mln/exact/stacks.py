@@ -7,8 +7,9 @@ import numpy as np
 from musterpoint.mln.arrays import Ints, is_first, number_ragged, number_rows, sort_order, starts_of
 from musterpoint.mln.network import Network
 
-HEIGHT = 32
-_LEAST_VARIABLES = 2048
+_HEIGHT = 32
+# Each height needs a tree of its own, which pays only in a network of this many variables.
+_STACKS_FROM, _LOW_STACKS_FROM = 1 << 11, 1 << 17
 
 
 class Members(NamedTuple):
@@ -20,7 +21,7 @@ class Members(NamedTuple):
     rank: Ints
 
     @staticmethod
-    def of(component: Ints, count: int) -> "Members":
+    def of(component: Ints, count: int = 0) -> "Members":
         listed, starts = sort_order(component), starts_of(np.bincount(component, minlength=count))
         rank = np.empty_like(listed)
         rank[listed] = np.arange(len(listed))
@@ -30,14 +31,14 @@ class Members(NamedTuple):
 class Stacks:
     """The lowest component of each stack stands for it. A component in no stack stands alone.
 
-    `heights` is HEIGHT for the lowest of a stack, 0 for the rest of it, and otherwise 1.
+    `heights` has the number of components that each stands for.
     """
 
     def __init__(self, network: Network) -> None:
         variables = np.bincount(network.component)
         count = len(variables)
         self.heights: Ints = np.ones(count, np.int64)
-        if len(network.sizes) < _LEAST_VARIABLES or np.bincount(variables).max() < HEIGHT:
+        if len(network.sizes) < _STACKS_FROM or np.bincount(variables).max() < 2:
             return
         self._members = [
             Members.of(component, count)
@@ -48,28 +49,35 @@ class Stacks:
             )
         ]
         shapes = _shapes(network, *self._members)
-        alike = Members.of(shapes, int(shapes.max()) + 1)
-        stacked = alike.rank < np.diff(alike.starts)[shapes] // HEIGHT * HEIGHT
-        self._stacks = alike.listed[stacked[alike.listed]].reshape(-1, HEIGHT)
-        self.heights[stacked] = 0
-        self.heights[self._stacks[:, 0]] = HEIGHT
-        self._stack_of = np.zeros(count, np.int64)
-        self._stack_of[self._stacks[:, 0]] = np.arange(len(self._stacks))
+        self._alike = alike = Members.of(shapes)
+        # The binary digits of a shape's count are its stacks: 45 is 32 + 8 + 4 + 1.
+        digit = np.log2(alike.rank ^ np.diff(alike.starts)[shapes]).astype(np.int64)
+        heights = np.minimum(1 << digit, _HEIGHT)
+        if len(network.sizes) < _LOW_STACKS_FROM:
+            heights[heights < _HEIGHT] = 1
+        self.heights = np.where(alike.rank % heights, 0, heights)
 
-    def above(self, variables: Ints, slots: Ints, clauses: Ints) -> list[Ints]:
-        """For each of these in a stack's lowest component, a row of its likes in the stack."""
-        found = []
-        for members, lowest in zip(self._members, (variables, slots, clauses), strict=True):
-            components = self._stacks[self._stack_of[members.component[lowest]]]
-            found.append(members.listed[members.starts[components] + members.rank[lowest, None]])
+    def layers(self, lowest: list[Ints], height: int) -> list[Ints]:
+        """For variables, slots and clauses of lowest components, rows of their likes above."""
+        if height == 1:
+            return [own[:, None] for own in lowest]
+        found, alike = [], self._alike
+        for members, own in zip(self._members, lowest, strict=True):
+            bottom = members.component[own, None]
+            places = alike.starts[alike.component[bottom]] + alike.rank[bottom] + np.arange(height)
+            starts = members.starts[alike.listed[places]]
+            found.append(members.listed[starts + members.rank[own, None]])
         return found
 
 
 def _shapes(network: Network, variables: Members, slots: Members, clauses: Members) -> Ints:
     """A number for each component, equal only if nothing but soft weights tells them apart."""
-    ordered = network.select(clauses.listed)
+    by_sizes, _ = number_ragged(variables.starts, network.sizes[variables.listed])
+    # A component whose variables are like no other's needs no closer look.
+    rivalled = np.bincount(by_sizes)[by_sizes] > 1
+    ordered = network.select(clauses.listed[rivalled[clauses.component[clauses.listed]]])
+    starts = ordered.starts[starts_of(np.diff(clauses.starts) * rivalled)]
     literals = 2 * slots.rank[ordered.literals >> 1] + (ordered.literals & 1)
     marks = 2 * is_first(ordered.literal_clause) + ordered.hard[ordered.literal_clause]
-    by_clauses, _ = number_ragged(ordered.starts[clauses.starts], 4 * literals + marks)
-    by_sizes, _ = number_ragged(variables.starts, network.sizes[variables.listed])
+    by_clauses, _ = number_ragged(starts, 4 * literals + marks)
     return number_rows([by_clauses, by_sizes], len(by_sizes))[0]

@@ -33,11 +33,11 @@ _MOST_CITED = 8
 
 
 class Domain:
-    """One type's constants."""
+    """One type's constants, each once."""
 
-    def __init__(self, names: Iterable[str]) -> None:
-        self.names = tuple(dict.fromkeys(names))
-        self.index = dict(zip(self.names, itertools.count(), strict=False))
+    def __init__(self, names: tuple[str, ...]) -> None:
+        self.names = names
+        self.index = dict(zip(names, itertools.count(), strict=False))
 
     def __len__(self) -> int:
         return len(self.names)
@@ -96,7 +96,7 @@ def domains_of(model: Model, evidence: Evidence) -> dict[str, Domain]:
         first_seen = when[examples]
         np.minimum.at(first_seen, numbers, when)
         found = names[codes[examples[sort_order(first_seen)]]].tolist()
-        domains[kind] = Domain([*model.constants.get(kind, ()), *found])
+        domains[kind] = Domain(tuple(dict.fromkeys([*model.constants.get(kind, ()), *found])))
     return domains
 
 

@@ -29,6 +29,9 @@ _PLAIN = rf"[ \t]*+(?:[!?]?{NAME}\({_CONSTANT}(?:,{_CONSTANT})*+\)[ \t]*+)?"
 # The commonest plain lines, which match three times faster.
 _TIGHT = r"!?[A-Za-z][A-Za-z0-9_]*+\([A-Z][A-Za-z0-9_]*+(?:,[A-Z][A-Za-z0-9_]*+)*+\)"
 _OTHER_LINE = re.compile(rf"\n(?!{_TIGHT}\n)(?!{_PLAIN}\n)([^\n]++)")
+_PLAIN_VALUE = re.compile(
+    rf"({_CONSTANT})=[ \t]*+({NAME})\(({_CONSTANT}(?:,{_CONSTANT})*+)\)[ \t]*+"
+)
 # Words that stand for the end of a line, and between entries that share one.
 _END, _BETWEEN = ".", ";"
 _STRING_OR_COMMENT = re.compile(rf"{STRING}|{COMMENT}|/\*(?s:.*)")
@@ -114,6 +117,8 @@ def _plain(model: Model, text: str, source: str) -> str:
 
     def rewrite(match: re.Match[str]) -> str:
         nonlocal line, read
+        if (value := _PLAIN_VALUE.fullmatch(match[1])) and RETURNS + value[2] in model.predicates:
+            return f"\n{RETURNS}{value[2]}({value[1]},{value[3]})"
         line += text.count("\n", read, match.end())
         read = match.end()
         return "\n" + f" {_BETWEEN} ".join(_read_line(model, match[1], source, line))
