@@ -61,6 +61,16 @@ def test_batches_change_nothing(number, generative, monkeypatch):
     assert said == expected
 
 
+def test_faulty_lines_are_named_as_in_their_own_database():
+    model, clean = "P(t)\nK(t, c!)\nQ(t)\nK(x,+k) => Q(x)", "K(Ann,X)\nK(Bo,Y)\nQ(Bo)"
+    with pytest.warns(InputWarning) as caught:
+        learn(model, [clean, "K(Cy,X)\nQ(Cy)\n!Q(Cy)", "K(Di,X)\nP(Ed)"])
+    contradiction, silence = (str(warning.message) for warning in caught)
+    assert "!Q(Cy) (d.db:3) contradicts" in contradiction and "K(Ed,X)" in silence
+    with pytest.raises(InputError, match=r"K\(Cy,X\) \(d.db:1\) and K\(Cy,Y\)"):
+        learn(model, [clean, "K(Cy,X)\nK(Cy,Y)"])
+
+
 def test_a_conflict_names_its_own_database():
     model = "P(t)\nQ(t)\nH(t)\nQ(x) => H(x).\nP(x) => !H(x)."
     with pytest.raises(InputError, match=r"(?s)cannot all hold.*Q\(Cy\)"):

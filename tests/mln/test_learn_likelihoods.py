@@ -10,7 +10,7 @@ from musterpoint.common.progress import silent
 from musterpoint.mln import Atom, Database, Evidence, Learning, learn_weights, parse_model
 from musterpoint.mln.exact.plan import Budget
 from musterpoint.mln.learning.data.batches import batches_of
-from musterpoint.mln.learning.data.databases import worlds_of
+from musterpoint.mln.learning.data.databases import members_of
 from musterpoint.mln.learning.discriminative.exact import ExactLikelihood
 from musterpoint.mln.learning.discriminative.networks import conditional
 from musterpoint.mln.learning.generative import flips
@@ -64,8 +64,8 @@ class Example:
     def batches(self, unknown=()):
         hidden = {atom for unit in unknown for atom in unit}
         facts = {Atom(*a): None if a in hidden else value for a, value in self.world.items()}
-        (world,) = worlds_of(self.model, [Database(Evidence.of(facts), {})], ())
-        return batches_of([world], self.parameters)
+        members = members_of(self.model, [Database(Evidence.of(facts), {})])
+        return batches_of(members, self.parameters, ())
 
     def log_sum(self, units, world=None):
         scores = []

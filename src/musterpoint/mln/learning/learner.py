@@ -11,7 +11,7 @@ from musterpoint.common.progress import Progress, silent
 from musterpoint.mln.arrays import Bools
 from musterpoint.mln.exact.plan import ALL_MEMORY, Budget
 from musterpoint.mln.learning.data.batches import Batch, batches_of
-from musterpoint.mln.learning.data.databases import Database, unknown_predicates, worlds_of
+from musterpoint.mln.learning.data.databases import Database, members_of, unknown_predicates
 from musterpoint.mln.learning.data.hard_rules import check_hard_rules
 from musterpoint.mln.learning.discriminative.exact import ExactLikelihood
 from musterpoint.mln.learning.discriminative.networks import conditional
@@ -49,15 +49,16 @@ def learn_weights(
     given = [databases] if isinstance(databases, Evidence) else databases
     data = [Database(one, {}) if isinstance(one, Evidence) else one for one in given]
     names = _predicted(model, [predict] if isinstance(predict, str) else predict, how)
-    worlds = worlds_of(model, data, unknown_predicates(model, data, names, how))
+    unknown = unknown_predicates(model, data, names, how)
+    members = members_of(model, data)
 
     progress("Converting formulas", None)
     constants = {
-        kind: tuple(dict.fromkeys(name for world in worlds for name in world.constants[kind]))
-        for kind in worlds[0].constants
+        kind: tuple(dict.fromkeys(name for own in members for name in own.domains[kind].names))
+        for kind in members[0].domains
     }
     parameters = Parameters(model, constants, how.add_unit_clauses, how.prior_mean)
-    batches = batches_of(worlds, parameters)
+    batches = batches_of(members, parameters, unknown)
     check_hard_rules(batches, how.memory)
 
     deviation = how.prior_deviation or deviation

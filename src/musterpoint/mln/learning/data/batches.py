@@ -1,23 +1,18 @@
-"""Small databases side by side in one world, so that they are grounded and counted together.
+"""Groups the databases that can be stacked, which is far faster than taking each on its own."""
 
-Each predicate gets a last argument that names the database. A constant stands for those at its
-position in every database, and guards in the clauses skip the positions that a database lacks.
-"""
-
-import copy
 import math
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
-from musterpoint.mln.arrays import FALSE, TRUE, Ints, owners, sort_order
-from musterpoint.mln.clauses.canonical import variable
-from musterpoint.mln.clauses.features import Clause
-from musterpoint.mln.grounding.world import Truth, World
+from musterpoint.common.errors import InputError, InputWarning
+from musterpoint.mln.arrays import Ints
+from musterpoint.mln.grounding.world import World
+from musterpoint.mln.learning.data.databases import Member
+from musterpoint.mln.learning.data.stacks import Stack
 from musterpoint.mln.learning.parameters import Linked, Parameters
-from musterpoint.mln.syntax.evidence import Evidence
 from musterpoint.mln.syntax.formulas import (
     RETURNS,
     Call,
@@ -28,105 +23,60 @@ from musterpoint.mln.syntax.formulas import (
     nodes_in,
     variables_in,
 )
-from musterpoint.mln.syntax.model import Model, Predicate, Rule
+from musterpoint.mln.syntax.model import Model, Rule
 
 _MOST_ATOMS = 1 << 21
-# With their spaces, these are no names that a user can write.
-_DATABASE, _GUARD = " database", " has "
 
 
 class Batch:
-    """`members` are the databases' own worlds; `world` and `linked` stand for them all."""
+    """One database or a stack of several, as a `world` with its `linked` clauses."""
 
-    def __init__(self, members: Sequence[World], parameters: Parameters) -> None:
-        self.members, self.parameters = members, parameters
-        self._constants = {
-            kind: max((member.constants[kind] for member in members), key=len)
-            for kind in members[0].constants
-        }
-        self._sizes = {
-            kind: np.array([len(member.constants[kind]) for member in members])
-            for kind in self._constants
-        }
-        self._padded = [kind for kind, sizes in self._sizes.items() if np.ptp(sizes)]
-        self.world = self.stacked(members)
+    def __init__(
+        self, members: Sequence[Member], parameters: Parameters, open: Collection[str]
+    ) -> None:
+        self.members, self._parameters, self._open = members, parameters, open
+        self._stack = Stack(members) if len(members) > 1 else None
+        self.world = self._stacked(self._stack) if self._stack else members[0].world(open)
+        features, links = parameters.linked(self.world.constants)
+        if self._stack:
+            features = replace(features, clauses=list(map(self._stack.guarded, features.clauses)))
+        self.linked = Linked(features, links)
 
-    @cached_property
-    def linked(self) -> Linked:
-        features, links = self.parameters.linked(self._constants)
-        if len(self.members) > 1:
-            features = replace(features, clauses=list(map(self._guarded, features.clauses)))
-        return Linked(features, links)
+    def _stacked(self, stack: Stack) -> World:
+        try:
+            with warnings.catch_warnings(action="error", category=InputWarning):
+                return stack.world(self._open)
+        except (InputWarning, InputError):
+            # Only a database's own world can name its constants and lines.
+            for member in self.members:
+                member.world(self._open)
+        with warnings.catch_warnings(action="ignore", category=InputWarning):
+            return stack.world(self._open)
 
-    def stacked(self, worlds: Sequence[World]) -> World:
-        """One world for the members, or for variants of them that know other atoms."""
-        if len(worlds) == 1:
-            return worlds[0]
-        stack = copy.copy(self._frame)
-        stack.truths = {name: self._truth(name, worlds) for name in worlds[0].truths}
-        for kind in self._padded:
-            held = np.arange(len(self._constants[kind]))[:, None] < self._sizes[kind]
-            keys = np.flatnonzero(held)
-            stack.truths[_GUARD + kind] = Truth(held.size, keys, np.full(len(keys), TRUE), FALSE)
-        return stack
+    def singly(self) -> Iterator["Batch"]:
+        """Each database on its own, for messages."""
+        for member in self.members:
+            with warnings.catch_warnings(action="ignore", category=InputWarning):
+                single = Batch([member], self._parameters, self._open)
+            yield single
 
     def database_of(self, name: str, keys: Ints) -> Ints:
         """The member that each atom of `world` belongs to, or -1 if it is only padding."""
-        if len(self.members) == 1:
+        if self._stack is None:
             return np.zeros(len(keys), np.int8)
-        *args, database = self.world.args(name, keys)
-        real = np.ones(len(keys), bool)
-        for kind, arg in zip(self.members[0].model.predicates[name].types, args, strict=True):
-            real &= arg < self._sizes[kind][database]
-        return np.where(real, database, -1)
+        return self._stack.database_of(name, self.world.args(name, keys))
 
-    @cached_property
-    def _frame(self) -> World:
-        """The stack's atoms, with nothing known of them."""
-        declared = list(self.members[0].model.predicates.values())
-        declared += [Predicate(_GUARD + kind, (kind,), (False,)) for kind in self._padded]
-        predicates = {
-            own.name: Predicate(own.name, (*own.types, _DATABASE), (*own.exclusive, False))
-            for own in declared
-        }
-        constants = {**self._constants, _DATABASE: tuple(map(str, range(len(self.members))))}
-        return World(Model(predicates, constants, ()), Evidence(), predicates)
-
-    def _truth(self, name: str, worlds: Sequence[World]) -> Truth:
-        truths = [world.truths[name] for world in worlds]
-        database = owners(np.array([len(truth.keys) for truth in truths]))
-        keys, args = np.concatenate([truth.keys for truth in truths]), [database]
-        for kind in reversed(worlds[0].model.predicates[name].types):
-            keys, arg = np.divmod(keys, self._sizes[kind][database])
-            args.insert(0, arg)
-        keys = self._frame.keys(name, args, len(database))
-        states, order = np.concatenate([truth.states for truth in truths]), sort_order(keys)
-        return Truth(self._frame.truths[name].size, keys[order], states[order], truths[0].default)
-
-    def _guarded(self, clause: Clause) -> Clause:
-        database = variable(len(clause.types))
-
-        def within(name: str, args: tuple[Term, ...]) -> tuple[Term, ...]:
-            own = tuple(
-                arg._replace(args=within(RETURNS + arg.function, arg.args))
-                if isinstance(arg, Call)
-                else arg
-                for arg in args
-            )
-            return (*own, database) if name in self.world.truths else own
-
-        literals = [one._replace(args=within(one.predicate, one.args)) for one in clause.literals]
-        literals += [
-            Literal(_GUARD + kind, (name, database), positive=False)
-            for name, kind in clause.variables.items()
-            if kind in self._padded
-        ]
-        return Clause.of(literals, (*clause.types, _DATABASE), clause.hard)
+    def atom_count(self, name: str) -> int:
+        """Padding aside."""
+        types = self.members[0].model.predicates[name].types
+        return sum(math.prod(len(own.domains[kind]) for kind in types) for own in self.members)
 
 
-def batches_of(worlds: Sequence[World], parameters: Parameters) -> list[Batch]:
-    """Group the worlds whose types are alike enough."""
-    model = worlds[0].model
+def batches_of(
+    members: Sequence[Member], parameters: Parameters, open: Collection[str]
+) -> list[Batch]:
+    """Group the databases whose types are alike enough."""
+    model, kinds = members[0].model, list(members[0].domains)
     named = {kind for rule in model.rules for kind in _types_read_by_name(rule, model)}
     counted = set(_types_without_guards(model))
 
@@ -136,16 +86,16 @@ def batches_of(worlds: Sequence[World], parameters: Parameters) -> list[Batch]:
         # Sizes in one batch differ by less than four times.
         return len(names) if kind in counted else math.ceil(len(names).bit_length() / 2)
 
-    alike: dict[object, list[World]] = {}
-    for world in worlds:
-        key = tuple(likeness(kind, world.constants[kind]) for kind in worlds[0].constants)
-        alike.setdefault(key, []).append(world)
+    alike: dict[object, list[Member]] = {}
+    for member in members:
+        key = tuple(likeness(kind, member.domains[kind].names) for kind in kinds)
+        alike.setdefault(key, []).append(member)
     batches = []
     for own in alike.values():
-        largest = {kind: max(len(w.constants[kind]) for w in own) for kind in own[0].constants}
-        atoms = sum(math.prod(largest[k] for k in p.types) for p in model.predicates.values())
-        most = max(_MOST_ATOMS // max(atoms, 1), 1)
-        batches += [Batch(own[n : n + most], parameters) for n in range(0, len(own), most)]
+        largest = {kind: max(len(member.domains[kind]) for member in own) for kind in kinds}
+        shapes = ([largest[kind] for kind in one.types] for one in model.predicates.values())
+        most = max(_MOST_ATOMS // max(sum(map(math.prod, shapes)), 1), 1)
+        batches += [Batch(own[n : n + most], parameters, open) for n in range(0, len(own), most)]
     return batches
 
 

@@ -11,7 +11,7 @@ from musterpoint.common.files import PathLike
 from musterpoint.mln.arrays import FALSE, UNKNOWN, Bools, Ints, distinct
 from musterpoint.mln.clauses.cnf import Constants
 from musterpoint.mln.grounding.merging import Grounding
-from musterpoint.mln.grounding.world import Truth, World, check_atoms, domains_of
+from musterpoint.mln.grounding.world import Domain, Truth, World, check_atoms, domains_of
 from musterpoint.mln.learning.settings import Learning
 from musterpoint.mln.syntax.evidence import Evidence
 from musterpoint.mln.syntax.evidence_file import read_evidence
@@ -24,6 +24,17 @@ class Database(NamedTuple):
 
     evidence: Evidence
     constants: Constants
+
+
+class Member(NamedTuple):
+    """A database with its own model's declarations, and all the constants of its types."""
+
+    model: Model
+    evidence: Evidence
+    domains: dict[str, Domain]
+
+    def world(self, open: Collection[str]) -> World:
+        return World(self.model, self.evidence, open)
 
 
 def read_training(
@@ -83,17 +94,19 @@ def _is_ever_false(name: str, databases: Sequence[Database]) -> bool:
     return any(facts is not None and FALSE in facts.states for facts in each)
 
 
-def worlds_of(model: Model, databases: Sequence[Database], open: Collection[str]) -> list[World]:
-    """A type that `+` ranges over has the same constants in every world."""
+def members_of(model: Model, databases: Sequence[Database]) -> list[Member]:
+    """A type that `+` ranges over has the same constants in every database."""
     marked = {rule.types[name] for rule in model.rules for name in rule.plus}
     if marked and len(databases) > 1:
         for constants in (database.constants for database in databases if database.constants):
             model = model.with_constants({kind: constants.get(kind, ()) for kind in marked})
         domains = domains_of(model, Evidence.joined(own.evidence for own in databases))
         model = model.with_constants({kind: domains[kind].names for kind in marked})
-    return [
-        World(model.with_constants(constants), evidence, open) for evidence, constants in databases
-    ]
+    members = []
+    for evidence, constants in databases:
+        own = model.with_constants(constants) if constants else model
+        members.append(Member(own, evidence, domains_of(own, evidence)))
+    return members
 
 
 def hiding(world: World, predicates: Collection[str], listed_only: bool = False) -> World:

@@ -12,7 +12,6 @@ from musterpoint.mln.grounding.ground import ground
 from musterpoint.mln.grounding.merging import Grounding
 from musterpoint.mln.grounding.world import World
 from musterpoint.mln.learning.data.batches import Batch
-from musterpoint.mln.learning.parameters import Linked
 
 _MOST_WARNINGS = 20
 
@@ -21,17 +20,16 @@ def check_hard_rules(batches: Sequence[Batch], memory: float) -> None:
     """Warn of groundings that the data break, and refuse data that no completion can fit."""
     breaches: list[str] = []
     for batch in batches:
-        grounding, found = _hard_grounding(batch.world, batch.linked, memory)
+        grounding, found = _hard_grounding(batch, memory)
         satisfiable = _is_satisfiable(grounding)
         if satisfiable and (not found or len(batch.members) == 1):
             breaches += found
             continue
         # Only a database's own world can name its constants and lines.
-        for world in batch.members:
+        for single in batch.singly():
             if satisfiable and len(breaches) > _MOST_WARNINGS:
                 break
-            linked = batch.parameters.linked(world.constants)
-            grounding, found = _hard_grounding(world, linked, memory)
+            grounding, found = _hard_grounding(single, memory)
             breaches += found
             if not satisfiable and not _is_satisfiable(grounding):
                 raise conflict(grounding)
@@ -49,11 +47,11 @@ def ground_quietly(
         return ground(world, features, memory=memory, progress=progress)
 
 
-def _hard_grounding(world: World, linked: Linked, memory: float) -> tuple[Grounding, list[str]]:
+def _hard_grounding(batch: Batch, memory: float) -> tuple[Grounding, list[str]]:
     """The hard clauses alone, and the warnings that grounding them gives."""
-    chosen = [number for number, clause in enumerate(linked.features.clauses) if clause.hard]
+    chosen = [number for number, clause in enumerate(batch.linked.features.clauses) if clause.hard]
     with warnings.catch_warnings(record=True, action="always", category=InputWarning) as caught:
-        grounding = ground(world, linked.only(chosen), memory=memory)
+        grounding = ground(batch.world, batch.linked.only(chosen), memory=memory)
     return grounding, [str(warning.message) for warning in caught]
 
 

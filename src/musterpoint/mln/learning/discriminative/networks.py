@@ -127,7 +127,7 @@ def _of_one(
     batch: Batch, predicates: Collection[str], listed_only: bool, memory: float, progress: Progress
 ) -> Conditional:
     world, linked = batch.world, batch.linked
-    hidden = batch.stacked([hiding(member, predicates, listed_only) for member in batch.members])
+    hidden = hiding(world, predicates, listed_only)
     grounding = ground_quietly(hidden, linked.features, memory, progress)
     network = grounding.network
     shape = (len(network.weights), linked.links.shape[0])
@@ -166,7 +166,7 @@ def _log_states(batch: Batch, world: World, name: str) -> float:
     truth, predicate = world.truths[name], world.model.predicates[name]
     keys = truth.keys[truth.states == UNKNOWN]
     if any(predicate.exclusive):
-        return float(np.log(np.bincount(number(world.blocks(predicate, keys))[0])).sum())
-    atoms = sum(member.truths[name].size for member in batch.members)
-    unlisted = atoms - len(truth.keys) if truth.default == UNKNOWN else 0
+        blocks = world.blocks(predicate, keys[batch.database_of(name, keys) >= 0])
+        return float(np.log(np.bincount(number(blocks)[0])).sum())
+    unlisted = batch.atom_count(name) - len(truth.keys) if truth.default == UNKNOWN else 0
     return math.log(2) * (len(keys) + unlisted)

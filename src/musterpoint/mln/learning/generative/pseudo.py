@@ -32,4 +32,4 @@ def pseudo_likelihood(
             "depend on unknown ones, so the pseudo-likelihood leaves them out; "
             "discriminative learning would use them"
         )
-    return Choices.joined(parts, len(batches[0].parameters))
+    return Choices.joined(parts, batches[0].linked.links.shape[1])
