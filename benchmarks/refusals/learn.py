@@ -12,7 +12,7 @@ _TRIPLES = "Q(x,y) v Q(y,z) v Q(x,z) v x + y < z"
 # The limit, the size of the type, the formula, the flags, and words of the message.
 _CASES = [
     ("LEARNING_STEPS", 3, "Q(x,y)", f"-ne Q -maxSteps {limits.LEARNING_STEPS + 1}", "at most"),
-    ("CHAINS", 3, "Q(x,y)", f"-ne Q -numChains {limits.CHAINS + 1}", "chains"),
+    ("CHAINS", 3, "Q(x,y)", f"-ne Q -numChains {limits.CHAINS + 1}", "at most"),
     ("WEIGHT", 3, "Q(x,y)", f"-ne Q -priorMean {limits.WEIGHT * 1.01}", "prior's mean"),
     ("FORMULA_LITERALS", 30, f"[{_PAIRS}]", "-ne Q", "remove its brackets"),
     ("GROUNDING_BYTES", 7_840, "Q(x,y)", "-g", "too many to score"),
