@@ -29,6 +29,11 @@ def rows(setting: Setting) -> Iterator[Row]:
         yield timed(f"a log of {crew:,} people", log(crew), repeats=3 if crew <= 500 else 1)
         if crew >= 500:
             yield from _opened(page, crew)
+    script = folder / "long.toml"
+    alarms = (f'{{at = {150 * n}, alarm = "{("GPA", "PAPA")[n % 2]}"}}' for n in range(20))
+    script.write_text(f'deck = "galley-fire"\nduration = 3000\ntimeline = [{", ".join(alarms)}]')
+    write_log(simulate(script, crew=30).log, folder / "long.csv")
+    yield timed("a log of 30 people, 20 phases", folder / "long.csv")
     XapiKey.create(key)
     exports = "--xapi", folder / "xapi.json", "--xapi-key", key, "--table", folder / "table.xlsx"
     logs = [log(500, seed) for seed in range(5)]

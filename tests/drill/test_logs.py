@@ -140,6 +140,13 @@ def test_a_stored_log_opens(name):
     assert coding.mustered("P1").area == "LIFEBOAT"
 
 
+def test_a_stored_log_that_was_typed_by_hand_opens():
+    coding = load_input(ROOT / "tests" / "stored" / "v1" / "typed-events.csv").coding
+    assert (coding.log.title, coding.mustered("Olsen")) == ("An invented drill", (70, "MESSHALL"))
+    cues = coding.sheet.frame().select("not recorded", "ST(SMK_STAI,T0)", "L(GPA,T0)")
+    assert cues.rows() == [("enter, pause", 1, None), ("enter, pause", 0, None)]
+
+
 @pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".xlsx"])
 def test_a_simulated_log_carries_its_own_site_and_deck(tmp_path, suffix):
     site = load_site("gas-platform").to_toml().replace("GAS_REFUGE", "HAVEN")

@@ -217,6 +217,14 @@ def test_own_cues_are_debriefed_though_the_expert_lacks_them(tmp_path):
     assert "Being told helped" in debrief_html([drill])
 
 
+def test_a_change_that_hard_rules_forbid_is_not_tried(events, tmp_path):
+    rules = tmp_path / "rules.mln"
+    rules.write_text(packaged_rules() + "\nBST(a,al,t) => R(a,al,t).\n")
+    coding = code_log(Log.of(events, deck=load_scenario().deck, records=RECORDS))
+    ada = by_name(review(coding, load_profile().with_rules(rules))[0])["Ada"]
+    assert ada.phases[0].factors[0].wording.startswith("acting on the general alarm")
+
+
 def test_limits_and_choices_are_refused_clearly(monkeypatch):
     drills = review(PARTICIPANTS)
     with pytest.raises(InputError, match="no drill 2"):

@@ -148,6 +148,9 @@ class Estimates:
         """The beliefs of someone who made this response and did nothing else."""
         if response not in self._alone:
             model = self._own.model
-            beliefs = model.beliefs(np.array([[cue in response for cue in model.cues]], np.int8))
-            self._alone[response] = beliefs[0, list(map(model.queries.index, self.queries))]
+            row = np.array([[cue in response for cue in model.cues]], np.int8)
+            self._alone[response] = np.full(len(self.queries), np.nan)
+            if model.evaluator.possible(row).all():
+                columns = list(map(model.queries.index, self.queries))
+                self._alone[response] = model.beliefs(row)[0, columns]
         return self._alone[response]

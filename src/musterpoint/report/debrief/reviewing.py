@@ -27,7 +27,8 @@ from musterpoint.report.debrief.readings import Reader
 from musterpoint.report.debrief.records import Record, records
 from musterpoint.report.debrief.viewpoints import Viewpoint
 
-_PEOPLE_AT_ONCE = 256
+# People times phases. The engine keeps its work on a batch this small from phase to phase.
+_READINGS_AT_ONCE = 1_280
 
 
 def review(
@@ -57,9 +58,10 @@ def review(
         raise InputError(f"a debrief needs rules that conclude {HES}, the emergency understood")
 
     everyone, readings = records(found), []
-    for first in range(0, len(sheet), _PEOPLE_AT_ONCE):
+    step = _READINGS_AT_ONCE // sheet.phases
+    for first in range(0, len(sheet), step):
         progress("Weighing cues", first / len(sheet))
-        some = slice(first, first + _PEOPLE_AT_ONCE)
+        some = slice(first, first + step)
         assessment = assess(sheet.take(np.arange(len(sheet))[some]), profile)
         readings += _readings(assessment, everyone[some], None if brief else expert, bool(coding))
     people = list(_logged(coding, readings, ongoing) if coding else _observed(sheet, readings))

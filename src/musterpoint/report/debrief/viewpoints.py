@@ -9,7 +9,7 @@ from musterpoint.awareness.assessment import Assessment
 from musterpoint.awareness.model import AwarenessModel
 from musterpoint.awareness.profile import ProfileLike
 from musterpoint.awareness.vocabulary import Vocabulary, phase_of
-from musterpoint.mln import TRUE, Atom
+from musterpoint.mln import TRUE, Atom, RowConflict
 
 Cells = NDArray[np.int8]
 Beliefs = NDArray[np.float64]
@@ -28,6 +28,7 @@ class Viewpoint:
     ) -> None:
         self.model, self._cells, self._reached = model, cells, reached
         self._beliefs = model.estimate(cells, reached)[0] if beliefs is None else beliefs
+        self._variations = model.variations(cells, reached)
         self._cues = {cue: column for column, cue in enumerate(model.cues)}
         self._queries = {query: column for column, query in enumerate(model.queries)}
 
@@ -38,9 +39,11 @@ class Viewpoint:
 
     @classmethod
     def of_true_cues(cls, assessment: Assessment) -> "Viewpoint":
-        """With whatever was not observed taken as false."""
-        sheet = assessment.sheet
-        return cls(assessment.model, (sheet.values == TRUE).astype(np.int8), sheet.reached)
+        """With whatever was not observed taken as false, where the hard rules allow that."""
+        sheet, model = assessment.sheet, assessment.model
+        cells = (sheet.values == TRUE).astype(np.int8)
+        allowed = model.evaluator.possible(cells)
+        return cls(model, np.where(allowed[:, None], cells, sheet.values), sheet.reached)
 
     @classmethod
     def of_expert(cls, assessment: Assessment, expert: ProfileLike) -> "Viewpoint":
@@ -73,13 +76,21 @@ class Viewpoint:
         wanted = (cells != self._cells[:, columns][who]).any(axis=1)
         if self._reached is not None and queries:
             wanted &= self._reached[who] > (phase_of(queries[0]) or 0)
-        if wanted.any():
-            where = np.ix_(wanted, asked)
-            found = self.model.varied(
-                self._cells, self._reached, who[wanted], columns, cells[wanted], outputs
+
+        def evaluate() -> None:
+            beliefs[np.ix_(wanted, asked)] = self._variations.beliefs(
+                who[wanted], columns, cells[wanted], outputs
             )
+
+        try:
+            if wanted.any():
+                evaluate()
+        except RowConflict:
             # A change that the hard rules forbid is no option, so it counts as having no effect.
-            beliefs[where] = np.where(np.isnan(found), beliefs[where], found)
+            rows = self._cells[who]
+            rows[:, columns] = cells
+            wanted &= self.model.evaluator.possible(rows)
+            evaluate()
         return beliefs
 
 
