@@ -34,7 +34,7 @@ def test_varied_cues_give_what_a_fresh_estimate_would():
     changed = rows[who]
     changed[:, columns] = cells = random.integers(2, size=(40, len(columns)), dtype=np.int8)
     expected = model.estimate(changed, reached[who])[0][:, queries]
-    found = model.varied(rows, reached, who, columns, cells, queries)
+    found = model.variations(rows, reached).beliefs(who, columns, cells, queries)
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12)
 
 
@@ -45,7 +45,9 @@ def test_a_long_sheet_with_a_third_blank_gives_back_its_weights():
     cues[random.random(cues.shape) < 1 / 3] = UNOBSERVED
     columns = dict(zip(model.cues + model.queries, [*cues.T, *outcomes.T], strict=True))
     sheet = Sheet.of([f"P{n}" for n in range(150)], columns, model.vocabulary)
-    training = train(sheet, model.to_profile(model.weights / 4), validation=Validation("none"), deviation=10)
+    training = train(
+        sheet, model.to_profile(model.weights / 4), validation=Validation("none"), deviation=10
+    )
     assert training.converged
     for verdict, weight in zip(training.verdicts, model.weights, strict=True):
         estimate = verdict.estimate

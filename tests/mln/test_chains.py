@@ -10,7 +10,7 @@ from musterpoint.common import limits
 from musterpoint.common.errors import LimitError
 from musterpoint.mln import UNOBSERVED, Atom, Evidence, Prior, compile_model, parse_model
 from musterpoint.mln.batch import completions, staged
-from musterpoint.mln.batch.evaluator import Changes
+from musterpoint.mln.batch.variations import Changes
 from musterpoint.mln.learning.rows import likelihood as likelihoods
 
 STEPS = ["T0", "T1", "T2", "T3"]
@@ -120,7 +120,11 @@ def test_varied_rows_are_as_if_solved_afresh(shape, inputs):
     cells = model.random.choice([0, 1, UNOBSERVED], (80, len(inputs))).astype(np.int8)
     rows = model.rows[who]
     rows[:, inputs] = cells
-    found = model.staged.bind().varied(model.rows, Changes(who, np.array(inputs), cells), outputs)
+    found = (
+        model.staged.bind()
+        .variations(model.rows)
+        .marginals(Changes(who, np.array(inputs), cells), outputs)
+    )
     np.testing.assert_allclose(
         found, model.whole.bind().marginals(rows).value[:, outputs], 0, 1e-12
     )
@@ -130,7 +134,9 @@ def test_varied_rows_are_as_if_solved_afresh(shape, inputs):
 def test_a_variation_that_changes_nothing_gives_the_sampled_marginals(shape, drawing):
     model, inputs, outputs = Sequence(shape), np.array([6, 7, 8]), np.array([4, 5])
     bound = model.staged.bind()
-    found = bound.varied(model.rows, Changes(np.arange(30), inputs, model.rows[:, inputs]), outputs)
+    found = bound.variations(model.rows).marginals(
+        Changes(np.arange(30), inputs, model.rows[:, inputs]), outputs
+    )
     np.testing.assert_allclose(found, bound.marginals(model.rows).value[:, outputs], 0, 1e-12)
 
 

@@ -10,6 +10,7 @@ from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError
 from musterpoint.mln import UNKNOWN, UNOBSERVED, Atom, Prior, compile_model, parse_model
 from musterpoint.mln.batch import completions, pieces
+from musterpoint.mln.batch.variations import Changes
 from musterpoint.mln.learning.rows import moments
 
 INPUTS, OUTPUTS = 5, 4
@@ -208,6 +209,12 @@ def test_a_row_that_no_state_fits_names_rules_and_inputs():
     assert small().bind().marginals([[1, UNOBSERVED]]).value[0, 0] == pytest.approx(
         0.731059, abs=1e-6
     )
+
+
+def test_a_change_that_no_state_fits_gives_nan():
+    changes = Changes(np.array([0, 1]), np.array([1]), np.ones((2, 1), np.int8))
+    found = small().bind().variations([[1, 0], [0, 0]]).marginals(changes, np.array([0]))
+    np.testing.assert_equal(found, [[np.nan], [0]])
 
 
 def test_tally_and_impossible_labels():

@@ -18,8 +18,10 @@ from musterpoint.awareness.vocabulary import Vocabulary
 from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError, suggestion, warn
 from musterpoint.mln import Atom, Compiled, Evidence, compile_model
-from musterpoint.mln.batch.evaluator import Changes, Evaluator
+from musterpoint.mln.batch.evaluator import Evaluator
+from musterpoint.mln.batch.variations import Changes
 
+Indices = NDArray[np.intp]
 _PERSON = "Person"
 
 
@@ -41,8 +43,34 @@ class _Short(NamedTuple):
     """A model of fewer phases, and where its cues and queries stand in the whole one."""
 
     evaluator: Evaluator
-    cues: NDArray[np.intp]
-    queries: NDArray[np.intp]
+    cues: Indices
+    queries: Indices
+
+
+class Variations:
+    """Each group of people is answered by the model of the phases that they reached."""
+
+    def __init__(self, rows: NDArray[np.int8], groups: Iterable[tuple[Indices, _Short]]) -> None:
+        self._groups = [
+            (people, short, short.evaluator.variations(rows[people][:, short.cues]))
+            for people, short in groups
+        ]
+
+    def beliefs(
+        self, who: Indices, columns: Indices, cells: NDArray[np.int8], queries: Indices
+    ) -> NDArray[np.float64]:
+        """Some beliefs of each row `who[n]`, had its `columns` held `cells[n]`; nan if hard rules
+        forbid that. The columns and queries must be of a phase that these people reached."""
+        values = np.empty((len(who), len(queries)))
+        for people, short, variations in self._groups:
+            if (mine := np.isin(who, people)).any():
+                rows, inputs = (
+                    np.searchsorted(people, who[mine]),
+                    np.searchsorted(short.cues, columns),
+                )
+                outputs = np.searchsorted(short.queries, queries)
+                values[mine] = variations.marginals(Changes(rows, inputs, cells[mine]), outputs)
+        return values
 
 
 class AwarenessModel:
@@ -112,7 +140,7 @@ class AwarenessModel:
         return self.evaluator.marginals(rows).value
 
     def estimate(
-        self, rows: NDArray[np.int8], reached: NDArray[np.intp] | None = None
+        self, rows: NDArray[np.int8], reached: Indices | None = None
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """`beliefs` and their errors. Phases past those that a row `reached` do not sway it."""
         value, error = self.evaluator.marginals(rows)
@@ -121,38 +149,14 @@ class AwarenessModel:
             value[cells], error[cells] = short.evaluator.marginals(rows[who][:, short.cues])
         return value, error
 
-    def varied(
-        self,
-        rows: NDArray[np.int8],
-        reached: NDArray[np.intp] | None,
-        who: NDArray[np.intp],
-        columns: NDArray[np.intp],
-        cells: NDArray[np.int8],
-        queries: NDArray[np.intp],
-    ) -> NDArray[np.float64]:
-        """Some beliefs of each row `who[n]`, had its `columns` held `cells[n]`.
+    def variations(self, rows: NDArray[np.int8], reached: Indices | None) -> Variations:
+        """Prepare a few hundred rows for many questions of what a change of cues would do."""
+        everybody = np.arange(len(rows))
+        whole = _Short(self.evaluator, np.arange(len(self.cues)), np.arange(len(self.queries)))
+        finishers = everybody if reached is None else everybody[reached >= self.phases]
+        return Variations(rows, [(finishers, whole), *self._cut_short(reached)])
 
-        If the columns and queries are of one phase, a variant costs the same however many phases
-        there are. They must be of phases that these people reached.
-        """
-        value = np.empty((len(who), len(queries)))
-        whole = np.ones(len(who), bool) if reached is None else reached[who] >= self.phases
-        value[whole] = self.evaluator.varied(
-            rows, Changes(who[whole], columns, cells[whole]), queries
-        )
-        for people, short in self._cut_short(reached):
-            if (mine := np.isin(who, people)).any():
-                own = np.searchsorted(people, who[mine]), np.searchsorted(short.cues, columns)
-                value[mine] = short.evaluator.varied(
-                    rows[people][:, short.cues],
-                    Changes(*own, cells[mine]),
-                    np.searchsorted(short.queries, queries),
-                )
-        return value
-
-    def _cut_short(
-        self, reached: NDArray[np.intp] | None
-    ) -> Iterator[tuple[NDArray[np.intp], "_Short"]]:
+    def _cut_short(self, reached: Indices | None) -> Iterator[tuple[Indices, _Short]]:
         """The rows that reached each smaller number of phases, and the model of that many."""
         if reached is None:
             return

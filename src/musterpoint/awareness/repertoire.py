@@ -109,7 +109,7 @@ class Repertoire(Stored):
         # Only emergencies are debriefed. Free prior terms would learn that there always is one.
         deviation = np.array([0.0 if w.prior or w.fixed else _OPENNESS for w in model.parameters])
         likelihood = model.compiled.likelihood(rows, labels)
-        return model.to_profile(likelihood.fit(Prior(model.weights, deviation)).weights)
+        return model.to_profile(likelihood.best_weights(Prior(model.weights, deviation)))
 
     def to_data(self) -> dict[str, Any]:
         return {

@@ -50,7 +50,8 @@ class Influence:
         high, low = self._if_true[:, column], self._if_false[:, column]
         sizes = np.abs(high - low)
         effects: dict[int, list[Effect]] = {TRUE: [], FALSE: [], UNOBSERVED: []}
-        for cue in sorted(np.flatnonzero(sizes >= NOTICEABLE), key=lambda c: -round(sizes[c], 5)):
+        noticed = np.flatnonzero(sizes >= NOTICEABLE)
+        for cue in noticed[np.argsort(-sizes[noticed].round(5), stable=True)].tolist():
             effect = Effect(self._cues[cue], float(high[cue]), float(low[cue]))
             effects[self._values[cue]].append(effect)
         rises_alone = self._alone[:, column] - self._baseline[column] >= _ENOUGH_ALONE

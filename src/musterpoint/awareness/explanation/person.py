@@ -9,7 +9,8 @@ from musterpoint.awareness.vocabulary import Vocabulary, label, phase_of
 from musterpoint.common.errors import InputError
 from musterpoint.mln import Atom
 
-_WORTH_TELLING = 0.05
+_WORTH_TELLING, _HELD = 0.05, 0.9
+_MOST_NAMED = 4
 
 
 class Paragraph(NamedTuple):
@@ -100,7 +101,8 @@ class Explanation:
             )
         if not belief.effects and not belief.backers:
             yield "No single cue that they showed moves it."
-        if belief.right and (helpful := [e for e in belief.missed if e.change > 0]):
+        helpful = [effect for effect in belief.missed if effect.change > 0]
+        if belief.right and helpful and belief.probability < _HELD:
             effects = _equal_runs(helpful)[0]
             names = self._names([effect.cue for effect in effects], belief, "or")
             change, after = effects[0].change, effects[0].if_true
@@ -124,7 +126,11 @@ class Explanation:
 
     def _names(self, cues: Sequence[Atom], belief: Belief, joint: str = "and") -> str:
         phase = phase_of(belief.query)
-        *first, last = (self.vocabulary.noun(cue, phase_of(cue) != phase) for cue in cues)
+        names = [self.vocabulary.noun(cue, phase_of(cue) != phase) for cue in cues]
+        if len(names) > _MOST_NAMED + 1:
+            others = f"{len(names) - _MOST_NAMED} other cues"
+            names[_MOST_NAMED:] = [f"any of {others}" if joint == "or" else others]
+        *first, last = names
         return f"{', '.join(first)} {joint} {last}" if first else last
 
 

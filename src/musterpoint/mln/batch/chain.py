@@ -14,6 +14,7 @@ from musterpoint.mln.arrays import Array, Bools, Floats, Ints, spans
 from musterpoint.mln.batch.pieces import FORBIDDEN, MOST_LISTED_STATES, Piece, listed
 from musterpoint.mln.network import Network
 
+WORTH_A_CHAIN = 16  # states
 _MOST_LINK_CELLS = 1 << 16
 # Past this difference of log weights, the lighter state would round to nothing.
 WIDEST_RANGE = 600

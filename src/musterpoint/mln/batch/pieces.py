@@ -65,6 +65,11 @@ class Piece:
         return math.prod(self.network.sizes[:64].tolist()) << max(len(self.network.sizes) - 64, 0)
 
     @cached_property
+    def inputs(self) -> list[int]:
+        """Those that its signals read."""
+        return [name for signal in self.signals for name in signal.inputs]
+
+    @cached_property
     def listing(self) -> Listing:
         return listed(self.network)
 

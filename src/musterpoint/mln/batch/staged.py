@@ -6,11 +6,12 @@ the fewer draws it takes.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from musterpoint.mln.arrays import Array, Bools, Floats, Ints, slices
+from musterpoint.mln.arrays import Array, Bools, Floats, Ints, find, slices
 from musterpoint.mln.batch.averaging import Estimate, average
 from musterpoint.mln.batch.chain import Chain, Stage
 from musterpoint.mln.batch.completions import (
@@ -28,9 +29,17 @@ _LEAST_DRAWS = 4
 _MESSAGE_CELLS, _CELLS_AT_ONCE, _TABLE_CELLS = 1 << 22, 1 << 17, 1 << 18
 
 
+class Context(NamedTuple):
+    """For some cases, in rising order, the weight that the other stages give each stage."""
+
+    cases: Ints
+    rests: list[Floats]  # for each stage: [case, state, draw]
+    chance: Floats | None  # [case, draw] if the draws are all the completions
+
+
 class Staged:
     def __init__(self, piece: Piece, chain: Chain, weights: Floats) -> None:
-        self._piece, self._chain, self._weights = piece, chain, weights
+        self._piece, self.chain, self._weights = piece, chain, weights
         self._transitions = [stage.transition(weights) for stage in chain.stages]
         self._draws = max(math.ceil(DRAWS * chain.coupling(weights) ** 2), _LEAST_DRAWS)
         self._tables: dict[bytes, Floats] = {}
@@ -42,82 +51,79 @@ class Staged:
         few = self._few(chances)
         if few.any():
             mean[few] = average(self._piece, chances[few], self._measure, width).value
-        for cases, signals in self._drawn(chances, np.flatnonzero(~few)):
-            for stage, rest in zip(self._chain.stages, self._rests(signals), strict=True):
-                found = self._against(stage, chances[cases][:, stage.signals], rest, True)
+        for cases, rests, _ in self._drawn(chances, np.flatnonzero(~few)):
+            for stage, rest in zip(self.chain.stages, rests, strict=True):
+                found = self._against(stage, chances[cases][:, stage.signals], rest, drawn=True)
                 folds = found.reshape(*found.shape[:2], REPLICATES, self._draws).mean(axis=3)
                 cells = cases[:, None], stage.columns
                 mean[cells] = folds.mean(axis=2)
                 error[cells] = folds.std(axis=2, ddof=1) / REPLICATES**0.5
         return Estimate(mean, error)
 
-    def stage_holding(self, inputs: Ints, outputs: Ints) -> Stage | None:
+    def stage_holding(self, inputs: Ints, outputs: Ints) -> int | None:
         """The stage with all these outputs, if no other reads any of these inputs."""
-        changed = set(inputs.tolist())
+        changed, asked = set(inputs.tolist()), set(outputs.tolist())
         touched = [
-            stage
-            for stage in self._chain.stages
-            if any(changed.intersection(signal.inputs) for signal in stage.piece.signals)
-            or np.isin(stage.columns, outputs).any()
+            number
+            for number, stage in enumerate(self.chain.stages)
+            if changed.intersection(stage.piece.inputs)
+            or asked.intersection(stage.columns.tolist())
         ]
         return touched[0] if len(touched) == 1 else None
 
-    def varied(self, stage: Stage, chances: Floats, base: Ints, own: Floats) -> Floats:
+    def contexts(self, chances: Floats) -> Iterator[Context]:
+        """Cover every case: with all its completions if they are few, and otherwise with draws."""
+        few = self._few(chances)
+        exact = np.flatnonzero(few)
+        for signals, parts in completions(self._piece, chances[exact]):
+            for cases, rows, chance, _ in parts:
+                step = _MESSAGE_CELLS // (self.chain.states * rows.shape[1])
+                for some in slices(len(cases), step):
+                    yield Context(
+                        exact[cases[some]], self._rests(signals[rows[some]]), chance[some]
+                    )
+        yield from self._drawn(chances, np.flatnonzero(~few))
+
+    def varied(self, number: int, contexts: Iterable[Context], base: Ints, own: Floats) -> Floats:
         """A stage's outputs, for each case `base[n]` with `own[n]` as that stage's chances."""
-        number = [one is stage for one in self._chain.stages].index(True)
+        stage = self.chain.stages[number]
         values = np.empty((len(base), len(stage.columns)))
-        for cases, signals, chance in self._contexts(chances, np.unique(base)):
-            rest = self._rests(signals)[number]
-            mine = np.flatnonzero(np.isin(base, cases))
+        for cases, rests, chance in contexts:
+            among, rest = find(cases, base), rests[number]
+            mine = np.flatnonzero(among >= 0)
             for some in slices(len(mine), _MESSAGE_CELLS // rest[0].size):
-                among = np.searchsorted(cases, base[mine[some]])
-                found = self._against(stage, own[mine[some]], rest[among], chance is None)
-                values[mine[some]] = np.average(
-                    found,
-                    2,
-                    None if chance is None else np.broadcast_to(chance[among, None], found.shape),
-                )
+                rows = mine[some]
+                found = self._against(stage, own[rows], rest[among[rows]], drawn=chance is None)
+                if chance is None:
+                    values[rows] = found.mean(axis=2)
+                else:
+                    values[rows] = np.einsum("nod,nd->no", found, chance[among[rows]])
         return values
 
     def _few(self, chances: Floats) -> Bools:
         return ways_of(self._piece, chances) <= most_spelt_out(self._piece)
 
-    def _drawn(self, chances: Floats, cases: Ints) -> Iterator[tuple[Ints, Bools]]:
-        """Some of these cases at a time, with their signals as [case, draw, signal]."""
+    def _drawn(self, chances: Floats, cases: Ints) -> Iterator[Context]:
         uniform = hypercube(chances.shape[1], self._draws)
-        for some in slices(len(cases), _MESSAGE_CELLS // (self._chain.states * uniform.shape[1])):
+        for some in slices(len(cases), _MESSAGE_CELLS // (self.chain.states * uniform.shape[1])):
             drawn = uniform[:, None] < chances[cases[some]].T[:, :, None]
-            yield cases[some], drawn.transpose(1, 2, 0)
-
-    def _contexts(
-        self, chances: Floats, cases: Ints
-    ) -> Iterator[tuple[Ints, Bools, Floats | None]]:
-        """As `_drawn`, but with every completion, and its chance, where they are few."""
-        few = self._few(chances[cases])
-        for signals, parts in completions(self._piece, chances[cases[few]]):
-            for own, rows, chance, _ in parts:
-                for some in slices(
-                    len(own), _MESSAGE_CELLS // (self._chain.states * rows.shape[1])
-                ):
-                    yield cases[few][own[some]], signals[rows[some]], chance[some]
-        for drawn, signals in self._drawn(chances, cases[~few]):
-            yield drawn, signals, None
+            yield Context(cases[some], self._rests(drawn.transpose(1, 2, 0)), None)
 
     def _measure(self, signals: Bools) -> tuple[Bools, Array]:
-        stages, values = self._chain.stages, np.empty((len(self._piece.slots), len(signals)))
-        for rows in slices(len(signals), max(_CELLS_AT_ONCE // self._chain.states, 1024)):
+        stages, values = self.chain.stages, np.empty((len(self._piece.slots), len(signals)))
+        for rows in slices(len(signals), max(_CELLS_AT_ONCE // self.chain.states, 1024)):
             owns = [self._own(stage, signals[rows][:, stage.signals]) for stage in stages]
-            rests = self._chain.messages(self._transitions, owns).rest
+            rests = self.chain.messages(self._transitions, owns).rest
             for stage, own, rest in zip(stages, owns, rests, strict=True):
                 values[stage.columns, rows] = stage.outputs @ (own * rest)
         return np.ones(len(signals), bool), values.T
 
     def _rests(self, signals: Bools) -> list[Floats]:
-        """For each stage, the weight that the others give it, as [case, state, draw]."""
+        """As in a `Context`, from signals as [case, draw, signal]."""
         cases, draws, count = signals.shape
         flat = signals.reshape(cases * draws, count)
-        owns = [self._own(stage, flat[:, stage.signals]) for stage in self._chain.stages]
-        rests = self._chain.messages(self._transitions, owns).rest
+        owns = [self._own(stage, flat[:, stage.signals]) for stage in self.chain.stages]
+        rests = self.chain.messages(self._transitions, owns).rest
         return [rest.reshape(-1, cases, draws).swapaxes(0, 1) for rest in rests]
 
     def _own(self, stage: Stage, signals: Bools) -> Floats:

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from musterpoint.common import limits
 from musterpoint.common.errors import LimitError
 from musterpoint.mln.arrays import UNOBSERVED, Bools, Floats, Ints
-from musterpoint.mln.batch.chain import Chain
+from musterpoint.mln.batch.chain import WORTH_A_CHAIN, Chain
 from musterpoint.mln.batch.pieces import FEW_STATES
 from musterpoint.mln.batch.structure import Structure, checked_vector
 from musterpoint.mln.learning.newton import TOLERANCE, Fit, Prior
@@ -30,7 +30,6 @@ _DRAWN_TOLERANCE = 1e-3
 _QUICK_CELLS, _AFFORDABLE_CELLS = 1 << 17, 1 << 25
 _TREE_CELLS_A_STATE = 30
 _ROUNDS = 2  # of drawing and fitting, before the closer fit
-_WORTH_A_CHAIN = 16  # states
 
 
 class _Effort(NamedTuple):
@@ -107,7 +106,7 @@ class Likelihood:
         states, fits = cases.piece.state_count, size <= limits.LIKELIHOOD_BYTES
         blanks = count > len(cases)
         many = count > 2 * _QUICK.kept * len(cases) and states > 2
-        chain = cases.structure.chain(cases.piece) if many or states > _WORTH_A_CHAIN else None
+        chain = cases.structure.chain(cases.piece) if many or states > WORTH_A_CHAIN else None
         if chain:
             cells = count * (states if states <= FEW_STATES else _TREE_CELLS_A_STATE * chain.states)
             if cells > _QUICK_CELLS and blanks:
@@ -139,12 +138,21 @@ class Likelihood:
 
     def fit(self, prior: Prior, counts: ArrayLike | None = None) -> Fit:
         """The most probable weights, with each row counted `counts` times."""
-        mean = checked_vector(prior.mean, self._size, "the prior's means")
-        prior = Prior(mean, np.broadcast_to(np.asarray(prior.deviation, float), self._size))
-        start = mean
-        for _ in range(_ROUNDS if self._crowded else 0):
-            start = self.quick(start).approach(prior, start, counts)
+        prior = self._checked(prior)
+        start = self.best_weights(prior, counts) if self._crowded else prior.mean
         return self.close(start).fit(prior, start, counts)
+
+    def best_weights(self, prior: Prior, counts: ArrayLike | None = None) -> Floats:
+        """The weights that `quick` finds, without the errors, which can take far longer."""
+        prior = self._checked(prior)
+        weights = prior.mean
+        for _ in range(_ROUNDS if self._crowded else 1):
+            weights = self.quick(weights).approach(prior, weights, counts)
+        return weights
+
+    def _checked(self, prior: Prior) -> Prior:
+        mean = checked_vector(prior.mean, self._size, "the prior's means")
+        return Prior(mean, np.broadcast_to(np.asarray(prior.deviation, float), self._size))
 
     def _with(self, terms: list[Term]) -> Objective:
         drawn = any(isinstance(term, Chained) for term in terms)

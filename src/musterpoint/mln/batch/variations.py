@@ -1,0 +1,93 @@
+"""What some rows' outputs would be if a few of their inputs were changed."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from musterpoint.mln.arrays import Floats, Ints, find
+from musterpoint.mln.batch.completions import cases_of, chances_of
+from musterpoint.mln.batch.pieces import Piece
+from musterpoint.mln.batch.staged import Context, Staged
+from musterpoint.mln.batch.weighted import Weighted
+
+
+class Changes(NamedTuple):
+    """Change `n` gives the `inputs` of row `rows[n]` the values `cells[n]`, never UNKNOWN."""
+
+    rows: Ints
+    inputs: Ints
+    cells: Ints
+
+    def only(self, chosen: Ints) -> "Changes":
+        return self._replace(rows=self.rows[chosen], cells=self.cells[chosen])
+
+
+class Variations:
+    """Where changes and outputs lie in one stage, the other stages are solved only once a row."""
+
+    def __init__(self, weighted: Weighted, rows: Ints) -> None:
+        self._constant = weighted.structure.constant
+        self._groups = [_Group(weighted, *group) for group in weighted.structure.patterns(rows)]
+
+    def marginals(self, changes: Changes, outputs: Ints) -> Floats:
+        """The outputs' probabilities after each change, or nan if hard rules forbid it."""
+        values = np.full((len(changes.rows), len(outputs)), np.nan)
+        column = np.full(len(self._constant), -1)
+        column[outputs] = np.arange(len(outputs))
+        for group in self._groups:
+            among = changes._replace(rows=find(group.rows, changes.rows))
+            mine = np.flatnonzero(among.rows >= 0)
+            mine = mine[group.possible(among.only(mine))]
+            values[mine] = self._constant[outputs]
+            for piece in group.pieces:
+                asked = np.flatnonzero(column[piece.outputs] >= 0)
+                if len(asked) and len(mine):
+                    found = group.marginals(piece, among.only(mine), asked)
+                    values[mine[:, None], column[piece.outputs[asked]]] = np.minimum(found, 1.0)
+        return values
+
+
+class _Group:
+    """Rows with one pattern of unknown inputs."""
+
+    def __init__(self, weighted: Weighted, pattern: bytes, rows: Ints, columns: Ints) -> None:
+        self.rows, self.pieces = rows, weighted.structure.pieces(pattern)
+        self._weighted, self._columns = weighted, columns
+        self._contexts = cache(self._solve)
+
+    def possible(self, changes: Changes) -> Ints:
+        """The positions of the changes that the hard rules allow."""
+        kept = np.arange(len(changes.rows))
+        for piece in self.pieces:
+            if len(kept) and not piece.always_possible:
+                kept = kept[
+                    self._weighted.possible(piece, self._changed(piece, changes.only(kept)))
+                ]
+        return kept
+
+    def marginals(self, piece: Piece, changes: Changes, asked: Ints) -> Floats:
+        staged = self._weighted.staged(piece)
+        number = staged.stage_holding(changes.inputs, asked) if staged else None
+        if staged is None or number is None:
+            rows, changed = self.rows[changes.rows], self._changed(piece, changes)
+            case, found = self._weighted.marginals(piece, rows, changed)
+            return found.value[:, asked][case]
+        stage, (base, contexts) = staged.chain.stages[number], self._contexts(piece, staged)
+        changed, base = self._changed(stage.piece, changes), base[changes.rows]
+        case, examples = cases_of(stage.piece, changed, [base])
+        chances = chances_of(stage.piece, changed[:, examples], self._weighted.rates)
+        values = staged.varied(number, contexts, base[examples], chances)
+        return values[:, np.searchsorted(stage.columns, asked)][case]
+
+    def _solve(self, piece: Piece, staged: Staged) -> tuple[Ints, list[Context]]:
+        case, examples = cases_of(piece, self._columns)
+        chances = chances_of(piece, self._columns[:, examples], self._weighted.rates)
+        return case, list(staged.contexts(chances))
+
+    def _changed(self, piece: Piece, changes: Changes) -> Ints:
+        """The changed rows as columns, right only in the inputs that the piece reads."""
+        changed = np.zeros((len(self._columns), len(changes.rows)), np.int8)
+        changed[piece.inputs] = self._columns[piece.inputs].take(changes.rows, axis=1)
+        changed[changes.inputs] = changes.cells.T
+        return changed
