@@ -1,8 +1,10 @@
 """`infer` beside Alchemy's: our own rules, and the public workloads listed in `runs.tsv`."""
 
 import csv
+import itertools
 import math
 import os
+import random
 import shlex
 import shutil
 import statistics
@@ -27,6 +29,7 @@ REFERENCE = ["-maxSteps", 10_000, "-numChains", 16, "-burnMaxSteps", 1000, "-see
 
 def rows(setting: Setting):
     yield from _people(setting)
+    yield from _shapes(setting)
     if setting.corpus:
         yield from _corpus(setting)
 
@@ -70,6 +73,43 @@ def _people(setting: Setting):
         yield Row(f"the article's rules, {count:,} people", f"{own}; exact", peer, goal, met)
 
 
+def _shapes(setting: Setting):
+    """Simulated models that each strain another part of the engine."""
+    draw = random.Random(0)
+    pairs = itertools.product(range(60), repeat=2)
+    shapes = {
+        "40,000 learnt formulas, 10,000 documents": (
+            ["Has(w,d)", "P(c!,d)"]
+            + [f"{draw.gauss(0, 1):.3f} !Has(W{n // 8},x) v P(C{n % 8},x)" for n in range(40_000)],
+            [f"Has(W{draw.randrange(5000)},D{n // 30})" for n in range(300_000)],
+        ),
+        "1,000 existentials over 1,000 constants": (
+            ["t = {0,...,999}", "P(t,t)", "2 EXIST y P(x,y)", "-6 P(x,y)"],
+            [f"!P({draw.randrange(1000)},{draw.randrange(1000)})" for _ in range(50_000)],
+        ),
+        "a chain of 200,000": (
+            ["t = {1,...,200000}", "P(t)", "O(t)", "1.2 P(x) <=> P(succ(x))", "1 O(x) <=> P(x)"],
+            [f"O({n})" for n in draw.sample(range(1, 200_000), 100_000)],
+        ),
+        "60 objects under hard transitivity": (
+            [
+                "P(t,t)",
+                "E(t,t)",
+                "P(x,y) ^ P(y,z) => P(x,z).",
+                "P(x,y) => P(y,x).",
+                "-1 P(x,y)",
+                "2 E(x,y) => P(x,y)",
+            ],
+            [f"E({x},{y})" for x, y in pairs if draw.random() < (0.02 if (x - y) % 6 else 0.7)],
+        ),
+    }
+    for work, (model, evidence) in shapes.items():
+        (setting.scratch / "m.mln").write_text("\n".join(model))
+        (setting.scratch / "e.db").write_text("\n".join(evidence))
+        own = ours("infer", "-i", "m.mln", "-e", "e.db", "-q", "P", "-r", "r", cwd=setting.scratch)
+        yield Row(work, f"{own}; {own.output.splitlines()[0].rpartition('; ')[2]}")
+
+
 def _corpus(setting: Setting):
     with open(setting.corpus / "runs.tsv", newline="") as file:
         lines = list(csv.DictReader(file, delimiter="\t"))
@@ -81,7 +121,8 @@ def _corpus(setting: Setting):
             runs = listed[0].isdigit()
             slow = runs and float(listed) > SLOW_SECONDS
             row, ratio = _compare(setting, line["case"], words, runs, slow)
-            ratios += [ratio] * (slow and bool(setting.alchemy))
+            if slow and setting.alchemy:
+                ratios.append(ratio)
             yield row
     if ratios:
         mean = math.exp(statistics.fmean(map(math.log, ratios)))
@@ -100,7 +141,7 @@ def _compare(setting: Setting, case: str, words: list[str], with_peer: bool, slo
     default = ["infer", *(word for word in words if word != "-ms"), "-r"]
     own = ours(*default, scratch / "ours", cwd=folder)
     exact = own.output.startswith("Exact") and own.output.count("component") == 1
-    text, peer, ratio, met = f"{own}{'; exact' * exact}", "", 0.0, None
+    text, peer, ratio, met = f"{own}; exact" if exact else str(own), "", 0.0, None
     if slow and not exact:
         again = [MUSTERPOINT, *default, scratch / "again"]
         shutil.rmtree(scratch / "cache", ignore_errors=True)
@@ -126,5 +167,7 @@ def _compare(setting: Setting, case: str, words: list[str], with_peer: bool, slo
             text, peer = text + form.format(scores[0]), peer + form.format(scores[1])
             better = scores[0] <= scores[1] + 1e-9
         met = better and (ratio >= 5 or not slow) and own.megabytes <= 1500
-    goal = ("5 times, " * slow + "no worse") * bool(peer)
-    return Row(f"{case}, {'MAP' if searching else 'marginals'}", text, peer, goal, met), ratio
+    goal = "5 times, no worse" if slow else "no worse"
+    return Row(
+        f"{case}, {'MAP' if searching else 'marginals'}", text, peer, goal if peer else "", met
+    ), ratio

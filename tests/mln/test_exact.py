@@ -52,8 +52,9 @@ def test_random_models_match_brute_force(seed, ask, monkeypatch):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_conjunctions_match_brute_force(seed, ask, monkeypatch):
-    for module in (layout, tree)[: 2 * (seed % 2)]:
-        monkeypatch.setattr(module, "WIDE", 2)
+    if seed % 2:
+        monkeypatch.setattr(layout, "WIDE", 2)
+        monkeypatch.setattr(tree, "WIDE", 2)
     example = Example(seed, hard_share=0)
     wanted = {("C", ("B", "X")): True, ("C", ("A", "Y")): False, example.reported[0]: True}
     names = [f"{'!' * (not sign)}{mln.Atom(*atom)}" for atom, sign in wanted.items()]

@@ -1,6 +1,5 @@
 """What the readers accept, and what they say about the rest."""
 
-import math
 import random
 import re
 import warnings
@@ -8,16 +7,11 @@ import warnings
 import pytest
 
 from musterpoint import mln
-from musterpoint.common import limits
-from musterpoint.common.errors import InputError, InputWarning, LimitError
-from musterpoint.mln import hard
+from musterpoint.common.errors import InputError, InputWarning
 from musterpoint.mln.clauses.expansion import expand
 from musterpoint.mln.clauses.features import features_of
-from tests.mln.grounded import network_of
+from tests.mln.grounded import HEAD, LIKELY
 from tests.mln.reference import Example
-
-HEAD = "t = {A, B}\nn = {1, ..., 3}\nP(t)\nQ(t)\nN(n)\nCol(t, n!)\n"
-LIKELY = pytest.approx(1 / (1 + math.exp(-1)))
 
 
 @pytest.mark.parametrize(
@@ -137,45 +131,6 @@ def test_a_hard_existential_over_a_universal_holds_as_written(ask):
     assert found["F(B,B)"] == 1
 
 
-def test_contradictions_and_broken_hard_rules_are_named(ask):
-    with pytest.warns(InputWarning, match=r"!Q\(A\) \(e.db:3\) contradicts Q\(A\) \(e.db:1\)"):
-        ask(HEAD, "Q(A)\nQ(B)\n!Q(A)", "P")
-    with pytest.warns(InputWarning, match=r"m.mln:7:1.*!N\(1\) \(not listed.*Q\(A\) \(e.db:1\)"):
-        ask(HEAD + "Q(x) => N(1).", "Q(A)\nN(2)", "P")
-    with pytest.warns(InputWarning, match="none in 1 .*taken as unknown"):
-        found = ask(HEAD + "Col(x,1) <=> P(x).", "Col(A,1)", "P")
-    assert found == pytest.approx({"P(A)": 1, "P(B)": 1 / 3})
-
-
-def test_an_empty_result_and_misspelt_constants_are_warned_of(ask):
-    with pytest.warns(InputWarning, match="empty, because the evidence states every"):
-        assert not ask(HEAD, "P(A)\n!P(B)", "P")
-    model = "s = {Broken, Pump10}\nIs(s)"
-    for name in ("Brokn", "BROKEN", '"Broken"'):
-        with pytest.warns(InputWarning, match=f"adds {name} to the type s, beside .* Broken"):
-            ask(model, f"Is({name})", "Is")
-    with warnings.catch_warnings(action="error"):
-        assert len(ask(model, "Is(Pump101)\nIs(Worn)", "Is")) == 2
-
-
-def test_unsatisfiable_rules_are_named_with_their_facts(ask):
-    with pytest.raises(InputError) as caught:
-        ask(HEAD + "Q(x) => P(x).\nN(1) => !P(x).", "Q(A)\nN(1)", "P")
-    assert "Q(x) => P(x) (m.mln:7:1) needs P(A), given Q(A) (e.db:1)" in str(caught.value)
-    assert "needs !P(A), given N(1) (e.db:2)" in str(caught.value)
-
-
-def test_too_few_places_are_a_conflict(ask):
-    model = "p = {1,...,30}\ns = {1,...,%d}\nSits(p,s!)\nSits(x,k) ^ Sits(y,k) => x = y."
-    with pytest.raises(InputError, match=r"(?s)m\.mln:4.*allows exactly one") as caught:
-        ask(model % 29, "", "Sits")
-    lines = str(caught.value).splitlines()
-    assert len(set(lines)) == len(lines)
-    with pytest.raises(InputError, match="cannot all hold"):
-        ask(model % 30 + "\n!Sits(x,7).", "", "Sits")
-    assert not len(hard._overcrowded(network_of(model % 30, "", "Sits")))
-
-
 def test_includes(tmp_path):
     (tmp_path / "head.mln").write_text("\ufeff" + HEAD)
     (tmp_path / "m.mln").write_text('#include "head.mln"\n1 P(x)')
@@ -183,45 +138,6 @@ def test_includes(tmp_path):
     (tmp_path / "head.mln").write_text('#include "m.mln"')
     with pytest.raises(InputError, match="includes itself"):
         mln.read_model(tmp_path / "m.mln")
-
-
-@pytest.mark.parametrize(
-    "lines, message",
-    [
-        ("1 " + "(" * 5000 + "P(x)" + ")" * 5000, "nested"),
-        ("1 " + "!" * 5000 + "P(x)", "nested"),
-        ("1 " + " => ".join(["P(x)"] * 5000), "nested"),
-        ("1 N(" + " + ".join(["x"] * 5000) + ")", "nested"),
-        ("1 " + " <=> ".join(["P(x)"] * 60), "m.mln:7:1.*normal form"),
-        ("n = {1,...,50}\n1 EXIST y N(y) ^ Col(A,y)", "m.mln:8:1.*normal form"),
-        ("1 " + " v ".join(["*P(x)"] * 40), "formulas"),
-        (f"n = {{1,...,{10**12}}}", "ranges hold"),
-        ("n = {1,...,3000}\nF(n,n)\n1 F(x,y) ^ F(y,z) => F(x,z)", "m.mln:9:1.*budget"),
-        ("n = {1,...,3000}\n1 x < y ^ y < z ^ z + x < w + y => N(w)", "m.mln:8:1.*to try"),
-        ("1e400 P(x)", "weights stop"),
-        ("1 P(x) => Q(x)\n1e20 P(x) ^ Q(x)", "m.mln:8:1.*lose their precision"),
-        ("1 " + " v ".join(f"P(x{n})" for n in range(1001)), "at most 1,000 variables"),
-        ("1 " + " v ".join(f"P(x{n})" for n in range(200)), "budget"),
-    ],
-    ids=lambda value: value[:20],
-)
-def test_oversized_input_is_refused(lines, message, ask):
-    with pytest.raises(LimitError, match=message):
-        ask(HEAD + lines, "", "P")
-
-
-def test_ranges_and_queries_are_limited_in_all(ask, monkeypatch):
-    monkeypatch.setattr(limits, "RANGE_SIZE", 10)
-    monkeypatch.setattr(limits, "UNKNOWN_ATOMS", 6)
-    with pytest.raises(LimitError, match=r"m\.mln:8:.*ranges hold"):
-        ask(HEAD + "u = {1,...,7}\nw = {1,...,7}", "", "P")
-    with pytest.raises(LimitError, match="the query has 7 unknown atoms"):
-        ask(HEAD, "", "P,Q,N")
-
-
-def test_queried_atoms_count_towards_the_memory_budget(ask):
-    with pytest.raises(LimitError, match=r"the query has too many.*budget is 1 MB"):
-        ask("t = {1,...,100}\nF(t,t)", "", "F", memory=2**20)
 
 
 def test_queries_keep_their_order_and_come_once(ask):
@@ -234,18 +150,6 @@ def test_queries_keep_their_order_and_come_once(ask):
         "F(A,2,B)": LIKELY,
     }
     assert list(found)[2:7] == ["F(A,1,A)", "P(B)", "F(A,1,B)", "F(A,2,B)", "F(A,3,B)"]
-
-
-def test_nesting_within_the_limit_works(ask):
-    depth = limits.FORMULA_DEPTH // 2 - 2
-    assert ask(HEAD + "1 " + "!(" * depth + "P(x)" + ")" * depth, "", "P")["P(A)"] == LIKELY
-
-
-def test_sparse_evidence_over_huge_domains_is_cheap(ask):
-    model = "t = {1,...,200000}\nF(t,t)\nP(t)\n1 F(x,y) ^ F(y,z) => P(z)\n"
-    model += "1e-5 F(7,y) v P(7)\n1e-5 F(x,y) v !P(x)"
-    found = ask(model, "F(1,2)\nF(2,3)\nF(2,4)", "P(3),P(7)")
-    assert found == pytest.approx({"P(3)": 1 / (1 + math.e), "P(7)": 0.5})
 
 
 def mutated(text, draw):

@@ -46,6 +46,11 @@ def inlined(function: _Function) -> _Function:
     return cast(_Function, numba.njit(function, no_cpython_wrapper=True, **options))
 
 
+def pasted(function: _Function) -> _Function:
+    """A helper that mostly calls others. Compiled alone, it would have them all optimised again."""
+    return cast(_Function, numba.njit(function, inline="always", **_OPTIONS))
+
+
 def kernel(function: _Function) -> _Function:
     """A function that Python calls, cached on disk where some folder is writable."""
     # Numba checks its cache against the kernel's own file only, so the name covers its helpers.

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from musterpoint.mln.approximate.kernel import helper, inlined, int64
+from musterpoint.mln.approximate.kernel import helper, inlined, int64, pasted
 from musterpoint.mln.approximate.sketch import (
     COLUMNS,
     ROWS,
@@ -41,7 +41,7 @@ _REVERSAL_SHARE = 0.125
 _WORK_AN_OBJECT = 120
 
 
-@helper
+@pasted
 def move_objects(graph: Graph, chain: Chain, relations: Relations, beta: float) -> None:
     before = chain.work[TOTAL]
     for number, size in enumerate(relations.sizes):
@@ -55,7 +55,7 @@ def move_objects(graph: Graph, chain: Chain, relations: Relations, beta: float) 
     chain.work[OBJECTS] += chain.work[TOTAL] - before
 
 
-@helper
+@pasted
 def _relocate(sketch: Sketch, chain: Chain, beta: float) -> float:
     """Make a random object like a random model, then redraw its atoms one by one.
 
@@ -70,7 +70,7 @@ def _relocate(sketch: Sketch, chain: Chain, beta: float) -> float:
 
     model = mover if uniform(chain) < _ALONE_SHARE else (mover + 1 + below(chain, size - 1)) % size
     rise = _imitate(sketch, mover, model)
-    more, chance = _redraw(sketch, chain, mover, beta, False)
+    more, chance = _redraw(sketch, chain, mover, beta, np.False_)
     if not has_moved(sketch, mover):
         return np.inf
     rise += more
@@ -83,7 +83,7 @@ def _relocate(sketch: Sketch, chain: Chain, beta: float) -> float:
         return np.inf
     copy(sketch.trial, sketch.spare)
     _imitate(sketch, mover, old_model)
-    chance = _redraw(sketch, chain, mover, beta, True)[1]
+    chance = _redraw(sketch, chain, mover, beta, np.True_)[1]
     copy(sketch.spare, sketch.trial)
     return rise if chance > math.exp(needed) else np.inf
 
@@ -133,7 +133,7 @@ def _imitate(sketch: Sketch, mover: int, model: int) -> float:
 
 @helper
 def _redraw(
-    sketch: Sketch, chain: Chain, mover: int, beta: float, back: bool
+    sketch: Sketch, chain: Chain, mover: int, beta: float, back: np.bool_
 ) -> tuple[float, float]:
     """A Gibbs scan of the mover's atoms; going `back`, it is steered to the current state.
 

@@ -18,6 +18,7 @@ _LEAST_STEPS, _MOST_STEPS = 200, 2_000
 # A step that moves whole objects costs more, and does far more.
 _LEAST_OBJECT_STEPS = 60
 _FROZEN_BETA, _FROZEN_STEPS = 1e12, 10
+_SAME_COST = 1e-9
 _MIXING_BUDGET = Budget(component=1 << 16, total=1 << 20, variable=64, retry=False)
 
 
@@ -57,12 +58,10 @@ def _mixed(network: Network, states: Ints) -> Ints:
     With the variables on which they agree held fixed, the rest falls apart into islands, which
     are mostly small enough to solve exactly. Two states leave smaller islands than many do.
     """
-    allowed = np.any([network.taken(state) for state in states], axis=0)
-    narrowed = network.restrict(allowed).network
-    disputed = (states != states[0]).any(axis=0)
-    best = states[0].copy()
+    disputed, best = (states != states[0]).any(axis=0), states[0].copy()
     if not disputed.any():
         return np.asarray(best)
+    narrowed = network.restrict(np.any([network.taken(state) for state in states], axis=0)).network
     islands, states = narrowed.part(disputed).network, states[:, disputed]
     costs = [
         np.bincount(
@@ -77,7 +76,9 @@ def _mixed(network: Network, states: Ints) -> Ints:
     found = np.where(plan.solved, plan.states()[0][:, 0], states[winners, np.arange(len(winners))])
     if len(states) > 2 and (large := ~plan.solved).any():
         rest = islands.part(large).network
-        for other in states[:, large]:
-            found[large] = _mixed(rest, np.stack([found[large], other]))
+        # Chains that all end at one cost have very likely found the least.
+        if np.ptp([rest.cost(state) for state in states[:, large]]) > _SAME_COST:
+            for other in states[:, large]:
+                found[large] = _mixed(rest, np.stack([found[large], other]))
     best[disputed] = found
     return np.asarray(best)

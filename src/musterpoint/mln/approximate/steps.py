@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from musterpoint.mln.approximate.kernel import helper, inlined, int64, kernel
+from musterpoint.mln.approximate.kernel import int64, kernel, pasted
 from musterpoint.mln.approximate.moves import block_move, cluster_move, sweep
 from musterpoint.mln.approximate.objects import move_objects
 from musterpoint.mln.approximate.sketch import Relations
@@ -55,7 +55,7 @@ class Counter(NamedTuple):
     amounts: Array
 
 
-@helper
+@pasted
 def _stir(recipe: Recipe, chain: Chain, beta: float, sums: Array) -> None:
     graph = recipe.graph
     before = chain.work[TOTAL]
@@ -69,7 +69,7 @@ def _stir(recipe: Recipe, chain: Chain, beta: float, sums: Array) -> None:
     sweep(graph, chain, beta, sums)
 
 
-@helper
+@pasted
 def _slice(slicing: Slicing, chain: Chain, unused: Array) -> None:
     """MC-SAT: make a random set of the satisfied clauses hard, drop the rest, and move."""
     recount(slicing.recipe.graph, chain)
@@ -83,7 +83,7 @@ def _slice(slicing: Slicing, chain: Chain, unused: Array) -> None:
         chain.weights[clause] = slicing.weights[clause]
 
 
-@inlined
+@pasted
 def _count(graph: Graph, chain: Chain, counter: Counter, row: Array) -> None:
     for n, clause in enumerate(counter.clauses):
         true = False
