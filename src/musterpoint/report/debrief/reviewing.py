@@ -27,8 +27,8 @@ from musterpoint.report.debrief.readings import Reader
 from musterpoint.report.debrief.records import Record, records
 from musterpoint.report.debrief.viewpoints import Viewpoint
 
-# People times phases. The engine keeps its work on a batch this small from phase to phase.
-_READINGS_AT_ONCE = 1_280
+# People times phases. The engine holds its work on a whole batch from phase to phase.
+_READINGS_AT_ONCE = 2_560
 
 
 def review(

@@ -9,7 +9,7 @@ from musterpoint.awareness.assessment import Assessment
 from musterpoint.awareness.model import AwarenessModel
 from musterpoint.awareness.profile import ProfileLike
 from musterpoint.awareness.vocabulary import Vocabulary, phase_of
-from musterpoint.mln import TRUE, Atom, RowConflict
+from musterpoint.mln import TRUE, Atom
 
 Cells = NDArray[np.int8]
 Beliefs = NDArray[np.float64]
@@ -76,21 +76,11 @@ class Viewpoint:
         wanted = (cells != self._cells[:, columns][who]).any(axis=1)
         if self._reached is not None and queries:
             wanted &= self._reached[who] > (phase_of(queries[0]) or 0)
-
-        def evaluate() -> None:
-            beliefs[np.ix_(wanted, asked)] = self._variations.beliefs(
-                who[wanted], columns, cells[wanted], outputs
-            )
-
-        try:
-            if wanted.any():
-                evaluate()
-        except RowConflict:
+        if wanted.any():
+            where = np.ix_(wanted, asked)
+            found = self._variations.beliefs(who[wanted], columns, cells[wanted], outputs)
             # A change that the hard rules forbid is no option, so it counts as having no effect.
-            rows = self._cells[who]
-            rows[:, columns] = cells
-            wanted &= self.model.evaluator.possible(rows)
-            evaluate()
+            beliefs[where] = np.where(np.isnan(found), beliefs[where], found)
         return beliefs
 
 
