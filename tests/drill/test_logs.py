@@ -144,7 +144,7 @@ def test_a_stored_log_that_was_typed_by_hand_opens():
     coding = load_input(ROOT / "tests" / "stored" / "v1" / "typed-events.csv").coding
     assert (coding.log.title, coding.mustered("Olsen")) == ("An invented drill", (70, "MESSHALL"))
     cues = coding.sheet.frame().select("not recorded", "ST(SMK_STAI,T0)", "L(GPA,T0)")
-    assert cues.rows() == [("enter, pause", 1, None), ("enter, pause", 0, None)]
+    assert cues.rows() == [("enter, pause", 1, None), ("enter, pause", 0, 1)]
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".xlsx"])
