@@ -8,7 +8,7 @@ import pytest
 
 from musterpoint import mln
 from musterpoint.common.errors import InputError, LimitError
-from musterpoint.mln.exact import elimination, layout, plan, shortening, stacks, tree
+from musterpoint.mln.exact import cut, elimination, layout, plan, shortening, stacks, tree
 from musterpoint.mln.grounding import joins
 from musterpoint.mln.network import joined
 from tests.mln.grounded import network_of
@@ -121,6 +121,46 @@ def test_stacked_components_match_single_ones(cells_at_once, monkeypatch):
     for found, expected in zip(*solutions, strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-10)
     assert np.array_equal(stacked.states(weights, bias)[0], single.states(weights, bias)[0])
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_cut_matches_the_junction_tree(seed, monkeypatch):
+    if seed == 0:
+        monkeypatch.setattr(cut, "QUICK_CLAUSES", 0)
+    draw = np.random.default_rng(seed)
+    pulls = [
+        "{w} P({a}) => P({b})",
+        "{w} P({a}) ^ P({b})",
+        "-{w} P({a}) v P({b})",
+        "P({a}) => P({b}).",
+    ]
+    lines = ["t = {0,...,11}", "P(t)", "P(0).", "!P(1)."][: 2 + seed % 3]
+    lines += [f"{draw.normal(0, 2):.3f} P({a})" for a in range(12)]
+    for form in draw.choice(pulls, 14):
+        a, b = sorted(draw.choice(12, 2, replace=False), reverse=True)
+        lines.append(form.format(w=round(draw.random(), 2), a=a, b=b))
+    network = network_of("\n".join(lines))
+    found, slack = cut.best_cut(network)
+    assert cut.cuttable(network).all() and slack < 1e-9
+    best = plan.ExactPlan(network).states()[0][:, 0]
+    assert network.cost(found) == pytest.approx(network.cost(best))
+
+
+@pytest.mark.parametrize(
+    "rule, method, optimal",
+    [
+        ("", "cut", True),
+        ("4e-9 P(7)", "cut", False),
+        ("1e9 P(7)", "search", False),
+        ("0.1 P(1) v P(2)", "search", False),
+        ("0.1 P(1) ^ P(2) => P(3)", "search", False),
+    ],
+)
+def test_a_cut_is_used_only_where_it_is_sound(rule, method, optimal, ask):
+    model = "t = {1,...,60}\nP(t)\n0.1 P(x) => P(y)\n0.01 P(x)\n-0.3 P(5)\n"
+    result = ask(model + rule, "", "P", mln.most_probable, full=True)
+    assert (result.runs[0].method, result.optimal) == (method, optimal)
+    assert result.values.all()
 
 
 def test_forced_exact_refuses_what_it_cannot_hold(ask):

@@ -1,1 +1,1 @@
-"""Exact inference by junction tree."""
+"""Exact inference by junction tree, and best states by minimum cut."""

@@ -11,6 +11,7 @@ from musterpoint.mln.arrays import Array, Bools, Floats
 
 _TITLES = {
     "exact": "Exact",
+    "cut": "Minimum cut",
     "mcsat": "MC-SAT",
     "gibbs": "Gibbs",
     "bp": "Belief propagation",

@@ -10,6 +10,7 @@ from musterpoint.common.errors import LimitError
 from musterpoint.common.progress import Progress
 from musterpoint.mln import hard
 from musterpoint.mln.arrays import Bools, Ints, distinct, find
+from musterpoint.mln.exact.cut import QUICK_CLAUSES, best_cut, cuttable
 from musterpoint.mln.exact.plan import ALL_MEMORY, ExactPlan
 from musterpoint.mln.inference.problem import Problem
 from musterpoint.mln.inference.results import BestState, Marginals, Run
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 # MC-SAT pays for a pass over all clauses a step. That is worth it only in modest, sparse networks
 # whose soft clauses are strong enough to bind clusters.
 _SPARSE_LITERALS, _MODEST_LITERALS, _BINDING_WEIGHT = 16, 50_000, 1.0
+# The share of its cost by which rounding may spoil a cut that is kept, or is called optimal.
+_CLOSE_CUT, _EXACT_CUT = 1e-4, 1e-9
 _STARTING = "Starting (the first run also compiles)"
 _STOPS = {
     "precision": "the precision of {precision:g}",
@@ -40,17 +43,18 @@ class _Solver:
 
     def plan(self) -> ExactPlan:
         self.progress("Planning", None)
-        forced = self.settings.method == "exact"
-        plan = ExactPlan(self.network, ALL_MEMORY if forced else None)
-        if forced and not plan.solved.all():
-            size = np.bincount(self.network.component[~plan.solved]).max()
+        plan = ExactPlan(self.network, ALL_MEMORY if self.settings.method == "exact" else None)
+        if plan.solved.any():
+            self.runs.append(self.run("exact", plan.solved))
+        return plan
+
+    def check_forced(self, left: Bools) -> None:
+        if self.settings.method == "exact" and left.any():
+            size = np.bincount(self.network.component[left]).max()
             raise LimitError(
                 f"a component of {size:,} variables is too tightly linked for exact inference; "
                 "without a forced method it is approximated"
             )
-        if plan.solved.any():
-            self.runs.append(self.run("exact", plan.solved))
-        return plan
 
     def run(self, method: str, variables: Bools | Ints) -> Run:
         components = self.network.component[variables]
@@ -89,6 +93,7 @@ class MarginalSolver(_Solver):
 
     def _exactly(self) -> Bools:
         plan = self.plan()
+        self.check_forced(~plan.solved)
         solution = plan.marginals(clauses=bool(len(self.clauses)), progress=self.progress)
         if not np.isfinite(solution.log_sums).all():
             raise hard.Unsatisfiable
@@ -166,13 +171,30 @@ class StateSolver(_Solver):
         states, possible = plan.states(progress=self.progress)
         if not possible[0]:
             raise hard.Unsatisfiable
-        state = states[:, 0]
-        optimal = bool(plan.solved.all()) or self._search(self.network.part(~plan.solved), state)
+        state, left, optimal = states[:, 0], ~plan.solved, True
+        # A cut has no answer until it ends, so a long one cannot keep to a time budget.
+        in_time = not self.settings.max_seconds or len(self.network.weights) <= QUICK_CLAUSES
+        if in_time and left.any() and (fit := left & cuttable(self.network)).any():
+            optimal = self._cut(self.network.part(fit), state, left)
+        self.check_forced(left)
+        if left.any():
+            optimal &= self._search(self.network.part(left), state)
         problem, whole = self.problem, self.problem.network
         violated = np.append(whole.violated(state), False)[problem.watched]
         taken = np.append(whole.taken(state), False)[problem.slots]
         values = problem.settled | np.append(violated, taken)
         return BestState(problem.names, tuple(self.runs), values, whole.cost(state), optimal)
+
+    def _cut(self, part: Part, state: Ints, left: Bools) -> bool:
+        """Fill in this part of the state, or leave it `left`. Returns False if only nearly best."""
+        self.progress("Cutting", None)
+        found, slack = best_cut(part.network)
+        cost = part.network.cost(found)
+        if cost == np.inf or slack > _CLOSE_CUT * (cost + 1):
+            return True
+        state[part.variables], left[part.variables] = found, False
+        self.runs.append(self.run("cut", part.variables))
+        return slack <= _EXACT_CUT * (cost + 1)
 
     def _search(self, part: Part, state: Ints) -> bool:
         """Fill in this part of the state. Returns whether it costs nothing, and so is optimal."""
