@@ -1,6 +1,5 @@
 """What some rows' outputs would be if a few of their inputs were changed."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -54,7 +53,7 @@ class _Group:
     def __init__(self, weighted: Weighted, pattern: bytes, rows: Ints, columns: Ints) -> None:
         self.rows, self.pieces = rows, weighted.structure.pieces(pattern)
         self._weighted, self._columns = weighted, columns
-        self._contexts = cache(self._solve)
+        self._solved: dict[Piece, tuple[Ints, list[Context]]] = {}
 
     def possible(self, changes: Changes) -> Ints:
         """The positions of the changes that the hard rules allow."""
@@ -80,10 +79,12 @@ class _Group:
         values = staged.varied(number, contexts, base[examples], chances)
         return values[:, np.searchsorted(stage.columns, asked)][case]
 
-    def _solve(self, piece: Piece, staged: Staged) -> tuple[Ints, list[Context]]:
-        case, examples = cases_of(piece, self._columns)
-        chances = chances_of(piece, self._columns[:, examples], self._weighted.rates)
-        return case, list(staged.contexts(chances))
+    def _contexts(self, piece: Piece, staged: Staged) -> tuple[Ints, list[Context]]:
+        if piece not in self._solved:
+            case, examples = cases_of(piece, self._columns)
+            chances = chances_of(piece, self._columns[:, examples], self._weighted.rates)
+            self._solved[piece] = case, list(staged.contexts(chances))
+        return self._solved[piece]
 
     def _changed(self, piece: Piece, changes: Changes) -> Ints:
         """The changed rows as columns, right only in the inputs that the piece reads."""

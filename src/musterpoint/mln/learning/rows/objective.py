@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +19,7 @@ class Objective:
 
     def __init__(self, terms: Sequence[Term], rows: int, size: int, tolerance: float) -> None:
         self._terms, self._rows, self._size, self._tolerance = terms, rows, size, tolerance
-        self._values = lru_cache(2 * len(terms))(self._term_values)
+        self._values = lru_cache(2 * len(terms))(partial(_values, terms, size))
         # Weights that share no term are fitted apart.
         weighted = [term for term in terms if len(term.cases.parameters)]
         pairs = [(t.cases.parameters[0], other) for t in weighted for other in t.cases.parameters]
@@ -88,11 +88,13 @@ class Objective:
     def _counts(self, counts: ArrayLike | None) -> Floats:
         return checked_vector(1 if counts is None else counts, self._rows, "counts")
 
-    def _term_values(self, index: int, own_weights: bytes) -> Floats:
-        term, weights = self._terms[index], np.zeros(self._size)
-        weights[term.cases.parameters] = np.frombuffer(own_weights)
-        term = term if term.holds_at(weights) else term.redrawn(weights)
-        return term.at(weights, np.zeros(len(term.cases)))[0]
+
+def _values(terms: Sequence[Term], size: int, index: int, own_weights: bytes) -> Floats:
+    """The log likelihood of each of one term's cases."""
+    term, weights = terms[index], np.zeros(size)
+    weights[term.cases.parameters] = np.frombuffer(own_weights)
+    term = term if term.holds_at(weights) else term.redrawn(weights)
+    return term.at(weights, np.zeros(len(term.cases)))[0]
 
 
 def _joined(prior: Prior, fits: Sequence[tuple[Block, Fit]]) -> Fit:
