@@ -6,7 +6,8 @@ import pytest
 
 from musterpoint.awareness import Validation, train, train_groups
 from musterpoint.awareness.article import PARTICIPANTS
-from musterpoint.report.training import format_training, training_html
+from musterpoint.report.training.page import training_html
+from musterpoint.report.training.text import format_training
 
 
 def test_the_page_is_offline_and_keeps_text_as_text():

@@ -64,7 +64,8 @@ def command(
     from musterpoint.awareness.training.groups import group_paths, split_groups, train_groups
     from musterpoint.common.errors import printable
     from musterpoint.common.files import check_output
-    from musterpoint.report.training import format_training, write_training_report
+    from musterpoint.report.training.page import write_training_report
+    from musterpoint.report.training.text import format_training
 
     inputs = options.files_among(source, profile, site, rules)
     for path, suffixes in ((output, (".toml",)), (report, (".html", ".htm"))):

@@ -4,6 +4,7 @@ from itertools import product
 import pytest
 
 from musterpoint.awareness.article import PARTICIPANTS
+from musterpoint.drill import load_input
 from musterpoint.drill.scenario import SCENARIOS, load_scenario
 from musterpoint.report import review, write_debrief
 from musterpoint.report.debrief.page import debrief_html
@@ -126,3 +127,14 @@ def test_a_large_page_builds_only_the_person_shown(page, visit, simulated):
     assert len(names(view)) == 300
     assert "Simulated data" in page.inner_text("header")
     assert page.locator(".timeline").count() == 0
+
+
+@pytest.mark.parametrize(("second", "word"), [("PAPA", "escalation"), ("MOB_ALARM", "change")])
+def test_only_what_the_site_calls_an_escalation_is_one(tmp_path, second, word):
+    log = tmp_path / "log.csv"
+    log.write_text(
+        f"time,participant,event,subject\n0,,alarm,GPA\n60,,alarm,{second}\n70,A,enter,X\n"
+    )
+    with pytest.warns(UserWarning):
+        page = debrief_html(review(load_input(log, site="gas-platform")))
+    assert set(re.findall(r"recognise the (escalation|change)", page)) == {word}

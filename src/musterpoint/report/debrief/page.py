@@ -42,6 +42,7 @@ def debrief_html(drills: Sequence[Drill], *, shown: int | None = None) -> str:
         points=points,
         draw=drawings,
         words=wording,
+        turn=wording.turn(drills),
     )
 
 

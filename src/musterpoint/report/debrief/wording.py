@@ -1,6 +1,9 @@
 """Numbers and responses as an instructor reads them."""
 
-from musterpoint.report.debrief.findings import ABOVE_EVEN, Reading, Signal
+from collections.abc import Sequence
+from itertools import pairwise
+
+from musterpoint.report.debrief.findings import ABOVE_EVEN, Drill, Reading, Signal
 
 _VERBS = {
     "alarm": ("heard", "not heard", "acted on", "not acted on before a threat"),
@@ -39,6 +42,17 @@ def people(count: int) -> str:
 def numbered(thing: str, first: int, last: int) -> str:
     """As in "phase 3" and "phases 3 to 4", from positions that count from 0."""
     return f"{thing} {first + 1}" if first == last else f"{thing}s {first + 1} to {last + 1}"
+
+
+def turn(drills: Sequence[Drill]) -> str:
+    """What to call a change of emergency: an escalation only if the site says that all were."""
+    for drill in drills:
+        emergencies = drill.vocabulary.site.emergencies
+        for person in drill.people:
+            real = [phase.emergency for phase in person.phases if phase.emergency]
+            if any(new not in (old, *emergencies[old].escalates_to) for old, new in pairwise(real)):
+                return "change of emergency"
+    return "escalation"
 
 
 def delay(reading: Reading) -> str:
