@@ -185,3 +185,11 @@ def test_a_stage_with_too_many_blanks_to_weigh_fairly_is_refused(monkeypatch):
     monkeypatch.setattr(limits, "BLANK_NOISE_SCALE", 0)
     with pytest.raises(LimitError, match="without bias"):
         model.objectives(monkeypatch)[0].fit(Prior(model.weights, 1.0))
+
+
+@pytest.mark.parametrize("scale", [20, 200])
+def test_heavy_weights_give_the_exact_likelihood(scale, monkeypatch):
+    model = Sequence("strong link", blank=0)
+    weights = scale * model.weights
+    found = (one.quick(weights).log_likelihoods(weights) for one in model.objectives(monkeypatch))
+    np.testing.assert_allclose(*found, 0, 1e-8)

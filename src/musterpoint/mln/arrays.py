@@ -19,11 +19,12 @@ FALSE, TRUE, UNKNOWN, UNOBSERVED = 0, 1, 2, 3
 _WIDE_ROW = 12
 
 
-def starts_of(lengths: Ints) -> Ints:
+def starts_of(lengths: Ints | Bools, dtype: type[np.integer[Any]] = np.int64) -> Ints:
     """Where each run of these lengths starts, followed by where the last one ends."""
-    starts = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=starts[1:])
-    return starts
+    starts = np.zeros(len(lengths) + 1, dtype)
+    # Casting first is faster than casting on the way.
+    starts[1:] = lengths
+    return np.cumsum(starts, dtype=dtype, out=starts)
 
 
 def owners(lengths: Ints) -> Ints:

@@ -67,7 +67,7 @@ class Network:
     @cached_property
     def part_starts(self) -> Ints:
         """Each clause's first part, then the number of parts."""
-        return starts_of(self.new_part.view(np.int8))[self.starts]
+        return starts_of(self.new_part)[self.starts]
 
     @property
     def hard(self) -> Bools:
@@ -85,7 +85,7 @@ class Network:
 
     def count(self, flags: Bools) -> Ints:
         """How many of each clause's literals are flagged."""
-        return np.diff(starts_of(flags.view(np.int8))[self.starts])
+        return np.diff(starts_of(flags, np.int32)[self.starts]).astype(np.int64)
 
     def taken(self, state: Ints) -> Bools:
         """Which slots are taken when each variable has its value in `state`."""

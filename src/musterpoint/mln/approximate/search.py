@@ -16,7 +16,7 @@ from musterpoint.mln.settings import Settings
 _WORK, _LITERALS_A_VARIABLE = 1e8, 20
 _LEAST_STEPS, _MOST_STEPS = 200, 2_000
 # A step that moves whole objects costs more, and does far more.
-_LEAST_OBJECT_STEPS = 60
+_LEAST_OBJECT_STEPS = 40
 _FROZEN_BETA, _FROZEN_STEPS = 1e12, 10
 _SAME_COST = 1e-9
 _MIXING_BUDGET = Budget(component=1 << 16, total=1 << 20, variable=64, retry=False)

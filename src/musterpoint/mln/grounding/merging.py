@@ -63,7 +63,7 @@ class Variables:
                 pairs = np.full(len(own), -1), world.offsets[name] + own
                 atoms.append(np.stack(pairs, axis=1).reshape(-1))
         self.sizes, self.atoms = _joined(sizes, np.int64), _joined(atoms, np.int64)
-        self.owner = owners(self.sizes)
+        self.owner, self._offsets = owners(self.sizes), starts_of(self.sizes)
         real = np.flatnonzero(self.atoms >= 0)
         real = real[sort_order(self.atoms[real])]
         self._ordered, self._slots = self.atoms[real], np.append(real, -1)
@@ -79,7 +79,7 @@ class Variables:
         slot, positive = self.slots(signed[present] >> 1), signed[present] & 1
         variable = self.owner[slot]
         # With two values, "is this one" becomes "is not the other", so that equal clauses meet.
-        other = 2 * starts_of(self.sizes)[variable] + 1 - slot
+        other = 2 * self._offsets[variable] + 1 - slot
         turned = positive & (self.sizes[variable] == 2)
         literals[present] = np.where(turned, 2 * other, 2 * slot + positive)
         return literals
@@ -111,20 +111,24 @@ def merge(
     pieces: list[Piece], world: World, features: Features, weights: Floats, wanted: Ints
 ) -> Grounding:
     """Empties `pieces` as it goes, to make room."""
-    mentioned = _joined((distinct(piece.rows.reshape(-1)) for piece in pieces), np.int64)
-    variables = Variables(world, np.append(mentioned[mentioned >= 0] >> 1, wanted))
-    tidied = []
+    numbered = []
     while pieces:
         rows, own, counts = pieces.pop(0)
         numbers, examples = number(rows.reshape(-1) + 1)
-        codes = variables.literals(rows.reshape(-1)[examples])[numbers].reshape(rows.shape)
+        signed = rows.reshape(-1)[examples]
+        numbered.append((signed, numbers.astype(np.int32).reshape(rows.shape), own, counts))
+    mentioned = _joined((piece[0] for piece in numbered), np.int64)
+    variables = Variables(world, np.append(mentioned[mentioned >= 0] >> 1, wanted))
+    tidied = []
+    for signed, numbers, own, counts in numbered:
+        codes = variables.literals(signed)[numbers]
         live, lengths, literals = tidy(codes, variables.owner)
         tidied.append((own[live], counts[live], lengths, literals))
     feature, count, lengths, literals = (
         _joined((piece[column] for piece in tidied), dtype)
         for column, dtype in enumerate((np.int64, float, np.int64, np.int32))
     )
-    del tidied
+    del numbered, tidied
     starts = starts_of(lengths)
     clause, examples = number_ragged(starts, literals)
     merged = Network(variables.sizes, starts, literals, count).select(examples)
