@@ -21,9 +21,8 @@ if TYPE_CHECKING:
     from musterpoint.mln.syntax.evidence import Evidence
     from musterpoint.mln.syntax.evidence_file import parse_evidence, read_evidence
     from musterpoint.mln.syntax.formulas import Atom
-    from musterpoint.mln.syntax.model import Model, Predicate, Rule
+    from musterpoint.mln.syntax.model import Model
     from musterpoint.mln.syntax.model_file import parse_model, read_model
-    from musterpoint.mln.syntax.queries import parse_queries
 else:
     __getattr__ = exports(
         __name__,
@@ -35,7 +34,6 @@ else:
             "inference.api": ["infer", "most_probable"],
             "inference.results": ["BestState", "Marginals"],
             "settings": ["Settings"],
-            "syntax.queries": ["parse_queries"],
             "learning.data.databases": ["Database", "read_training"],
             "learning.learner": ["learn_weights"],
             "learning.settings": ["Learning"],
@@ -45,7 +43,7 @@ else:
             "syntax.evidence": ["Evidence"],
             "syntax.evidence_file": ["parse_evidence", "read_evidence"],
             "syntax.formulas": ["Atom"],
-            "syntax.model": ["Model", "Predicate", "Rule"],
+            "syntax.model": ["Model"],
             "syntax.model_file": ["parse_model", "read_model"],
         },
     )
@@ -69,10 +67,8 @@ __all__ = [
     "Marginals",
     "Model",
     "Parameter",
-    "Predicate",
     "Prior",
     "RowConflict",
-    "Rule",
     "Settings",
     "compile_model",
     "infer",
@@ -80,7 +76,6 @@ __all__ = [
     "most_probable",
     "parse_evidence",
     "parse_model",
-    "parse_queries",
     "read_evidence",
     "read_model",
     "read_training",
