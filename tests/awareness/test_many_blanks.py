@@ -1,9 +1,10 @@
 """Long sheets whose blanks are too many to spell out."""
 
 import numpy as np
+import polars as pl
 import pytest
 
-from musterpoint.awareness import AwarenessModel, Sheet, Validation, assess, train
+from musterpoint.awareness import AwarenessModel, Sheet, Validation, assess, explain, train
 from musterpoint.awareness.atoms import phase_of
 from musterpoint.mln import FALSE, TRUE, UNOBSERVED
 
@@ -53,3 +54,19 @@ def test_a_long_sheet_with_a_third_blank_gives_back_its_weights():
         estimate = verdict.estimate
         assert abs(estimate.value - weight) < 1.5 * (estimate.high - estimate.value)
     assert training.verdict("8").estimate.high - training.verdict("8").estimate.low < 1.2
+
+
+def test_cues_that_bear_on_no_emergency_are_enough():
+    frame = pl.DataFrame({"participant": ["A"], **{f"L(GPA,T{n})": "0?1"[n] for n in range(3)}})
+    assert assess(frame).of("A")["HSES"] > 0.9
+
+
+def test_phases_that_someone_never_reached_are_left_out():
+    first = {"participant": ["A", "B"], "L(GPA,T0)": [1, 0], "ST(SMK_STAI,T0)": [1, 1]}
+    frame = pl.DataFrame({**first, "Phases": [1, 2], "ST(SMK_MSHA,T1)": [None, 1]})
+    found, alone = assess(frame), assess(pl.DataFrame(first))
+    assert found.of("A") == pytest.approx(alone.of("A"))
+    assert found.frame()["HES(FIRE,T1)"].is_null().to_list() == [True, False]
+    assert assess(found.sheet.frame()).of("A") == found.of("A")
+    assert str(explain(frame, "A")) == str(explain(alone.sheet, "A"))
+    assert explain(frame, "A", "ST(SMK_MSHA,T1)=1").belief("HES(FIRE,T1)").before is None

@@ -265,3 +265,40 @@ def test_one_row_is_right_where_only_some_pieces_can_be_listed():
     expected = bound.marginals(rows).value[:4]
     np.testing.assert_allclose([bound.one(row) for row in rows[:4]], expected, atol=1e-12)
     np.testing.assert_allclose(bound.marginals(rows[:4]).value, expected, atol=1e-12)
+
+
+def compiled(text, inputs, outputs):
+    model = parse_model("\n".join([*inputs, *outputs, text]))
+    return compile_model(model, inputs=list(map(Atom, inputs)), outputs=list(map(Atom, outputs)))
+
+
+@pytest.mark.parametrize("rules", ["A => B.", "A => P.\n!B => !P."])
+def test_a_value_that_hard_rules_force_holds_in_every_piece(rules):
+    model = compiled(f"{rules}\n4 B => Q\n-2 Q", "AB", "PQ")
+    bound = model.bind(rates=0)
+    blank, filled = bound.marginals([[1, UNOBSERVED], [1, 1]]).value
+    assert blank == pytest.approx(filled) and filled[1] > 0.8
+    assert bound.possible([[1, 0], [1, UNOBSERVED], [UNKNOWN, 0]]).tolist() == [False, True, True]
+    for solve in (
+        bound.one,
+        lambda row: bound.marginals([row]),
+        lambda r: model.likelihood([r], [[1, 1]]),
+    ):
+        with pytest.raises(InputError, match=r"cannot all hold.*given A, !B"):
+            solve(np.array([1, 0], np.int8))
+
+
+def test_one_fitting_completion_among_very_many_is_found():
+    names = [f"A{n}" for n in range(20)]
+    bound = compiled(
+        "\n".join(["B => !P.", *(f"{a} => P." for a in names)]), [*names, "B"], "P"
+    ).bind()
+    assert bound.marginals([[UNOBSERVED] * 20 + [1]]).value == 0
+
+
+def test_an_unknown_input_can_be_changed_and_an_output_asked_twice():
+    bound = compiled("4 A => P", "A", "P").bind()
+    changes = Changes(np.array([0]), np.array([0]), np.ones((1, 1), np.int8))
+    for before in (UNKNOWN, 0):
+        found = bound.variations([[before]]).marginals(changes, np.array([0, 0]))
+        np.testing.assert_allclose(found, bound.marginals([[1]]).value[:, [0, 0]])

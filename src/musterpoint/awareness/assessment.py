@@ -1,5 +1,6 @@
 """What each person in a sheet is estimated to have understood."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,7 +20,10 @@ OVERALL = "all"
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
-    """Arrays have a row for each of the sheet's people and a column for each query."""
+    """Arrays have a row for each of the sheet's people and a column for each query.
+
+    A probability is nan in a phase that the person never reached.
+    """
 
     sheet: Sheet
     model: AwarenessModel
@@ -38,23 +42,26 @@ class Assessment:
         return f"Assessment({len(self.sheet)} people, profile {self.model.profile.name})"
 
     def of(self, participant: str) -> dict[str, float]:
-        """One person's beliefs, keyed like "HES(FIRE,T0)"."""
+        """One person's beliefs, keyed like "HES(FIRE,T0)", in the phases that they reached."""
         row = self.probabilities[self.sheet.index(participant)]
-        return dict(zip(map(label, self.queries), row.tolist(), strict=True))
+        pairs = zip(self.queries, row.tolist(), strict=True)
+        return {label(query): value for query, value in pairs if not math.isnan(value)}
 
     def frame(self) -> pl.DataFrame:
         """The participant, the sheet's extra columns, and a probability for each query."""
         beliefs = pl.from_numpy(self.probabilities, list(map(label, self.queries)), orient="row")
         sheet = self.sheet
+        if sheet.reached is not None:
+            beliefs = beliefs.fill_nan(None)
         return pl.DataFrame([sheet.participants, *sheet.extras.iter_columns(), *beliefs])
 
     def scores(self) -> dict[str, Score]:
         """The score of each query that has known outcomes, and of them "all"."""
         scores = {}
         for query, cells in zip(self.sheet.outcomes, self.sheet.observed.T, strict=True):
-            if (known := cells != UNOBSERVED).any():
-                estimates = self.probabilities[known, self.queries.index(query)]
-                scores[label(query)] = score(estimates, cells[known] == TRUE)
+            estimates = self.probabilities[:, self.queries.index(query)]
+            if (known := (cells != UNOBSERVED) & ~np.isnan(estimates)).any():
+                scores[label(query)] = score(estimates[known], cells[known] == TRUE)
         if scores:
             counts, *means = np.array(list(scores.values())).T
             brier, log_loss = np.average(means, axis=1, weights=counts).tolist()

@@ -19,6 +19,7 @@ from musterpoint.common import limits
 from musterpoint.common.errors import InputError, LimitError, suggestion, warn
 from musterpoint.mln import Atom, Compiled, Evidence, compile_model
 from musterpoint.mln.batch.evaluator import Evaluator
+from musterpoint.mln.batch.structure import RowConflict
 from musterpoint.mln.batch.variations import Changes
 
 Indices = NDArray[np.intp]
@@ -40,7 +41,7 @@ class Weight(NamedTuple):
 
 
 class _Short(NamedTuple):
-    """A model of fewer phases, and where its cues and queries stand in the whole one."""
+    """The model of the first phases, and where its cues and queries stand in the whole one."""
 
     evaluator: Evaluator
     cues: Indices
@@ -142,32 +143,39 @@ class AwarenessModel:
     def estimate(
         self, rows: NDArray[np.int8], reached: Indices | None = None
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """`beliefs` and their errors. Phases past those that a row `reached` do not sway it."""
-        value, error = self.evaluator.marginals(rows)
-        for who, short in self._cut_short(reached):
+        """`beliefs` and their errors. Past the phases that a row `reached`, a belief is nan."""
+        if reached is None:
+            return self.evaluator.marginals(rows)
+        value = np.full((len(rows), len(self.queries)), np.nan)
+        error = np.zeros(value.shape)
+        for who, short in self._groups(reached):
             cells = who[:, None], short.queries
-            value[cells], error[cells] = short.evaluator.marginals(rows[who][:, short.cues])
+            try:
+                value[cells], error[cells] = short.evaluator.marginals(rows[who][:, short.cues])
+            except RowConflict as conflict:
+                raise RowConflict(conflict.reason, int(who[conflict.row])) from None
         return value, error
 
     def variations(self, rows: NDArray[np.int8], reached: Indices | None) -> Variations:
         """Prepare a few hundred rows for many questions of what a change of cues would do."""
-        everybody = np.arange(len(rows))
-        whole = _Short(self.evaluator, np.arange(len(self.cues)), np.arange(len(self.queries)))
-        finishers = everybody if reached is None else everybody[reached >= self.phases]
-        return Variations(rows, [(finishers, whole), *self._cut_short(reached)])
+        reached = np.full(len(rows), self.phases) if reached is None else reached
+        return Variations(rows, self._groups(reached))
 
-    def _cut_short(self, reached: Indices | None) -> Iterator[tuple[Indices, _Short]]:
-        """The rows that reached each smaller number of phases, and the model of that many."""
-        if reached is None:
-            return
-        for phases in np.unique(reached[reached < self.phases]).tolist():
+    def _groups(self, reached: Indices) -> Iterator[tuple[Indices, _Short]]:
+        """The rows that reached each number of phases, and the model of that many."""
+        for phases in np.unique(reached).tolist():
             if phases not in self._shorter:
-                own = np.flatnonzero([(phase_of(cue) or 0) < phases for cue in self.cues])
-                model = AwarenessModel(self.site, self.profile, phases, [self.cues[n] for n in own])
-                queries = np.flatnonzero([query in model.queries for query in self.queries])
-                evaluator = model.compiled.bind(model.weights, self.rates[own])
-                self._shorter[phases] = _Short(evaluator, own, queries)
+                self._shorter[phases] = self._cut_to(phases)
             yield np.flatnonzero(reached == phases), self._shorter[phases]
+
+    def _cut_to(self, phases: int) -> _Short:
+        if phases >= self.phases:
+            return _Short(self.evaluator, np.arange(len(self.cues)), np.arange(len(self.queries)))
+        own = np.flatnonzero([(phase_of(cue) or 0) < phases for cue in self.cues])
+        model = AwarenessModel(self.site, self.profile, phases, [self.cues[n] for n in own])
+        kept = set(model.queries)
+        queries = np.flatnonzero([query in kept for query in self.queries])
+        return _Short(model.compiled.bind(model.weights, self.rates[own]), own, queries)
 
     def to_profile(
         self,

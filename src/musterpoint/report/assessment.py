@@ -32,7 +32,8 @@ def format_assessment(assessment: Assessment) -> str:
     rows = [list(words) for words in texts.fill_null("").rows()]
     for row, estimates, outcomes in zip(rows, assessment.probabilities, observed, strict=False):
         for estimate, outcome, is_marked in zip(estimates, outcomes, marked, strict=True):
-            row.append(f"{estimate:.2f}{_MARKS[outcome] if is_marked else ''}")
+            figure = "-" if np.isnan(estimate) else f"{estimate:.2f}"
+            row.append(f"{figure}{_MARKS[outcome] if is_marked else ''}")
     parts = [
         format_prose(
             f"Estimates by the {model.profile.name} profile on the {model.site.name} site."
@@ -103,14 +104,16 @@ def _summary(assessment: Assessment) -> dict[str, Any]:
 def _people(assessment: Assessment) -> pl.DataFrame:
     sheet, names = assessment.sheet, list(map(label, assessment.queries))
     observed = pl.DataFrame(
-        pl.Series(label(outcome), cells).replace(UNOBSERVED, None).cast(pl.Boolean)
-        for outcome, cells in zip(sheet.outcomes, sheet.observed.T, strict=True)
+        [
+            pl.Series(label(outcome), cells).replace(UNOBSERVED, None).cast(pl.Boolean)
+            for outcome, cells in zip(sheet.outcomes, sheet.observed.T, strict=True)
+        ]
     )
     parts = {
         "extras": sheet.extras,
         "probabilities": pl.from_numpy(
             assessment.probabilities.round(DECIMALS), names, orient="row"
-        ),
+        ).fill_nan(None),
         "observed": observed,
     }
     if assessment.errors.any():

@@ -76,7 +76,6 @@ def _with_each_cue(assessment: Assessment, value: int) -> NDArray[np.float64]:
     np.fill_diagonal(rows, value)
     # A change that the hard rules forbid is no option, so it counts as having no effect.
     tried = (sheet.values[0] != value) & model.evaluator.possible(rows)
-    reached = None if sheet.reached is None else np.repeat(sheet.reached, tried.sum())
     beliefs = np.tile(assessment.probabilities, (len(rows), 1))
-    beliefs[tried] = model.estimate(rows[tried], reached)[0]
+    beliefs[tried] = model.beliefs(rows[tried])
     return beliefs

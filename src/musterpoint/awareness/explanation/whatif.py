@@ -44,7 +44,7 @@ def explain(
     settings = parse_changes(changes, vocabulary)
     row = sheet.index(participant)
     person = sheet.take([row])
-    supposed = person.changed(settings)
+    supposed = person.changed(settings).trimmed()
     cues, queries = len(supposed.cues), len(vocabulary.atoms("query", supposed.phases))
     if cues * queries > limits.INFLUENCE_CELLS:
         raise LimitError(
@@ -59,7 +59,8 @@ def explain(
     elif len(sounded) > sheet.phases or not set(sounded).issubset(names):
         raise InputError(f"sounded takes up to {sheet.phases} of the site's alarms, or None")
     alarms = [names[alarm] for alarm in sounded_alarms(supposed, sheet.site)[0]]
-    alarms[: sheet.phases] = [*sounded, *[None] * (sheet.phases - len(sounded))]
+    own = person.trimmed().phases
+    alarms[:own] = [*sounded, *[None] * own][:own]
 
     assessment = assess(supposed, profile)
     influence, name = Influence(assessment, alarms), person.participants[0]

@@ -13,7 +13,7 @@ from musterpoint.awareness.vocabulary import Vocabulary, label, phase_of
 from musterpoint.common.errors import InputError, listing, suggestion
 from musterpoint.mln import FALSE, TRUE, UNOBSERVED, Atom, RowConflict
 
-PARTICIPANT = "participant"
+PARTICIPANT, PHASES = "participant", "phases"
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,8 @@ class Sheet:
 
         extras = pl.DataFrame() if extras is None else extras
         cells = cues, stacked(cues), outcomes, stacked(outcomes)
-        return cls(names, *cells, extras, phases, vocabulary.site, source)
+        sheet = cls(names, *cells, extras, phases, vocabulary.site, source)
+        return replace(sheet, reached=_reached(sheet))
 
     def __len__(self) -> int:
         return len(self.participants)
@@ -117,6 +118,25 @@ class Sheet:
         reached = None if self.reached is None else np.maximum(self.reached, _phases(changes))
         return replace(self, cues=cues, values=values, phases=phases, reached=reached)
 
+    def trimmed(self) -> "Sheet":
+        """The sheet without the phases that nobody in it reached."""
+        if self.reached is None:
+            return self
+        phases = int(self.reached.max())
+        cues, outcomes = (
+            [column for column, atom in enumerate(atoms) if (phase_of(atom) or 0) < phases]
+            for atoms in (self.cues, self.outcomes)
+        )
+        return replace(
+            self,
+            cues=tuple(self.cues[column] for column in cues),
+            values=self.values[:, cues],
+            outcomes=tuple(self.outcomes[column] for column in outcomes),
+            observed=self.observed[:, outcomes],
+            phases=phases,
+            reached=None if (self.reached == phases).all() else self.reached,
+        )
+
     def labels(self, queries: Sequence[Atom]) -> NDArray[np.int8]:
         """The observed outcome of each query: UNOBSERVED where the sheet has no column."""
         labels = np.full((len(self), len(queries)), UNOBSERVED, np.int8)
@@ -138,6 +158,18 @@ class Sheet:
                 one.cast(pl.String).fill_null("?") if one.null_count() else one for one in columns
             ]
         return pl.DataFrame([self.participants, *self.extras.iter_columns(), *columns])
+
+
+def _reached(sheet: Sheet) -> NDArray[np.intp] | None:
+    """The numbers of a `phases` column, provided that everybody's later cues are all blank."""
+    column = next((c for c in sheet.extras.iter_columns() if c.name.casefold() == PHASES), None)
+    if column is None:
+        return None
+    counts = column.cast(pl.Float64, strict=False).to_numpy()
+    if not np.isin(counts, np.arange(sheet.phases) + 1).all() or (counts == sheet.phases).all():
+        return None
+    later = counts[:, None] <= np.array([phase_of(cue) or 0 for cue in sheet.cues])
+    return counts.astype(np.intp) if (sheet.values[later] == UNOBSERVED).all() else None
 
 
 def _phases(atoms: Iterable[Atom]) -> int:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from musterpoint.awareness.profile import ProfileLike
 from musterpoint.awareness.sheets import Blanks, Sheet
+from musterpoint.awareness.sheets.sheet import PHASES
 from musterpoint.awareness.vocabulary import BST, FPA, HFO, HITR, ST, L, Vocabulary
 from musterpoint.common.errors import InputError
 from musterpoint.drill.coding.coder import Coder
@@ -112,7 +113,7 @@ def _sheet(coder: Coder, vocabulary: Vocabulary, blanks: Blanks) -> Sheet:
     if len(set(log.runs)) > 1:
         extras["run"] = pl.Series(log.runs).gather(log.run_of)
     if uneven:
-        extras["phases"] = pl.Series(coder.reached).cast(pl.String)
+        extras[PHASES] = pl.Series(coder.reached).cast(pl.String)
     if not np.all(coder.conduct.recorded):
         extras[NOT_RECORDED] = coder.conduct.recorded.gaps()
     sheet = Sheet.of(

@@ -17,7 +17,7 @@ from musterpoint.mln.network import Network
 WORTH_A_CHAIN = 16  # states
 _MOST_LINK_CELLS = 1 << 16
 # Past this difference of log weights, the lighter state would round to nothing.
-WIDEST_RANGE = 600
+_WIDEST_RANGE = 500
 
 
 class Stage(NamedTuple):
@@ -65,11 +65,18 @@ class Chain:
         self._forgets = forgets
         self.states = sum(stage.piece.state_count for stage in stages)
 
+    def is_modest(self, weights: Floats) -> bool:
+        """Whether each stage's weights are small enough for sums that are not in log space."""
+        return max(self._ranges(weights)) < _WIDEST_RANGE
+
     def is_safe(self, weights: Floats) -> bool:
-        """Whether these weights are modest enough for sums that are not in log space."""
-        clauses = (np.append(stage.piece.clauses, stage.links) for stage in self.stages)
-        sizes = [np.nan_to_num(np.abs(weights[own]), posinf=0).sum() for own in clauses]
-        return bool((max(sizes) * 2 if self._forgets else sum(sizes)) < WIDEST_RANGE)
+        """Whether they stay so even when the evidence of all stages piles up in a message."""
+        ranges = self._ranges(weights)
+        return (max(ranges) if self._forgets else sum(ranges)) < _WIDEST_RANGE
+
+    def _ranges(self, weights: Floats) -> list[float]:
+        sizes = np.nan_to_num(np.abs(weights), posinf=0)
+        return [float(sizes[s.piece.clauses].sum() + sizes[s.links].sum()) for s in self.stages]
 
     def coupling(self, weights: Floats) -> float:
         """Roughly how far a stage can sway the next, from 0 to 1.

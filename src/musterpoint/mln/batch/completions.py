@@ -215,4 +215,6 @@ def hypercube(signals: int, draws: int) -> Floats:
     """Uniform numbers with a row a signal: this many draws for each replicate in turn."""
     random = np.random.default_rng(0)
     strata = random.permuted(np.tile(np.arange(draws), (signals, REPLICATES, 1)), axis=2)
-    return np.asarray((strata + random.random(strata.shape)) / draws).reshape(signals, -1)
+    return np.asarray((strata + random.random(strata.shape)) / draws).reshape(
+        signals, REPLICATES * draws
+    )

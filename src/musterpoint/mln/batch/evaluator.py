@@ -12,7 +12,7 @@ from musterpoint.mln.batch.completions import (
     chances_of,
 )
 from musterpoint.mln.batch.flat import Flat
-from musterpoint.mln.batch.structure import Structure, checked_rows
+from musterpoint.mln.batch.structure import RowConflict, Structure, checked_rows
 from musterpoint.mln.batch.variations import Variations
 from musterpoint.mln.batch.weighted import Weighted
 
@@ -32,6 +32,7 @@ class Evaluator:
         self._structure = structure
         self._weighted = Weighted(structure, weights, rates)
         self._clause_weights = self._weighted.clause_weights
+        self._constrained = bool(structure.constraints)
         self._flat = lru_cache(_CACHED_PATTERNS)(self._flatten)
 
     def _flatten(self, pattern: bytes) -> Flat | None:
@@ -43,14 +44,14 @@ class Evaluator:
     def one(self, row: Ints) -> Floats:
         """The outputs' probabilities for one row, with the least delay."""
         if row.dtype == np.int8 and (flat := self._flat(row.tobytes().translate(_PATTERN))):
-            result = flat.marginals(row)
+            result = flat.marginals(self._settled(row[None])[0] if self._constrained else row)
             if result is not None:
                 return result
         return np.asarray(self.marginals(row[None]).value[0])
 
     def marginals(self, rows: ArrayLike) -> Estimate:
         """The probability of each output, for each row."""
-        rows = checked_rows(rows, len(self.rates))
+        rows = self._settled(rows)
         value = np.empty((len(self._structure.constant), len(rows)))
         value[:] = self._structure.constant[:, None]
         error = np.zeros(value.shape)
@@ -78,24 +79,18 @@ class Evaluator:
 
     def variations(self, rows: ArrayLike) -> Variations:
         """Prepare a modest number of rows for many questions of what a change would do."""
-        return Variations(self._weighted, checked_rows(rows, len(self.rates)))
+        return Variations(self.marginals, self._weighted, checked_rows(rows, len(self.rates)))
 
     def possible(self, rows: ArrayLike) -> Bools:
         """Which rows let the hard rules hold, for some values of their unobserved inputs."""
-        rows = checked_rows(rows, len(self.rates))
-        possible = np.ones(len(rows), bool)
-        for pattern, own, columns in self._patterns(rows):
-            for piece in self._structure.pieces(pattern):
-                if not piece.always_possible:
-                    possible[own] &= self._weighted.possible(piece, columns)
-        return possible
+        return self._structure.possible(checked_rows(rows, len(self.rates)))
 
     def expected_counts(self, rows: ArrayLike) -> Floats:
         """For each row and parameter, the expected number of true groundings.
 
         Only groundings that the inputs leave open count, each by its clauses' shares.
         """
-        rows = checked_rows(rows, len(self.rates))
+        rows = self._settled(rows)
         counts = np.zeros((len(rows), len(self.weights)))
         for pattern, own, columns in self._patterns(rows):
             for piece in self._structure.pieces(pattern):
@@ -105,10 +100,10 @@ class Evaluator:
 
     def sample(self, rows: ArrayLike, random: np.random.Generator) -> Bools:
         """One joint draw of the outputs for each row."""
-        rows = checked_rows(rows, len(self.rates))
+        rows = self._settled(rows)
         drawn = np.tile(self._structure.constant > 0, (len(rows), 1))
         waiting = np.arange(len(rows))
-        for attempt in range(_MOST_REDRAWS):
+        for _ in range(_MOST_REDRAWS):
             filled = rows[waiting]
             blank = filled == UNOBSERVED
             filled[blank] = (random.random(filled.shape) < self.rates)[blank]
@@ -121,14 +116,13 @@ class Evaluator:
                     taken = states[:, variables] + piece.network.offsets[variables]
                     drawn[waiting[own, None], piece.outputs] = taken == piece.slots
                     failed[own] |= ~met
-                    hopeless = ~met & (~blank[own].any(axis=1) | (attempt == _MOST_REDRAWS - 1))
-                    if hopeless.any():
-                        row = int(waiting[own[hopeless.argmax()]])
-                        raise self._structure.conflict(piece, rows[row], row)
             waiting = waiting[failed]
             if not len(waiting):
-                break
-        return drawn
+                return drawn
+        raise RowConflict.unlikely(int(waiting[0]))
+
+    def _settled(self, rows: ArrayLike) -> Ints:
+        return self._structure.settled(checked_rows(rows, len(self.rates)))
 
     def _patterns(self, rows: Ints) -> Iterator[tuple[bytes, Ints, Ints]]:
         for start in range(0, len(rows), _ROWS_AT_ONCE):

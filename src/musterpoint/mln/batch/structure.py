@@ -1,7 +1,7 @@
 """The weight-free part of a compiled model: its network, and its pieces for given rows."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,12 +11,14 @@ from musterpoint.mln.arrays import (
     TRUE,
     UNKNOWN,
     UNOBSERVED,
+    Bools,
     Floats,
     Ints,
     groups,
     number_rows,
 )
 from musterpoint.mln.batch.chain import chain_of
+from musterpoint.mln.batch.constraints import Constraint, constraints_of
 from musterpoint.mln.batch.pieces import Piece
 from musterpoint.mln.batch.splitting import split
 from musterpoint.mln.grounding.merging import Grounding
@@ -29,8 +31,21 @@ _CACHED_PATTERNS = 512
 class RowConflict(InputError):
     """The inputs of one row, counted from 0, leave the hard rules no way to hold."""
 
-    row: int
-    reason: str
+    def __init__(self, reason: str, row: int = 0) -> None:
+        super().__init__(reason, f"row {row + 1}")
+        self.reason, self.row = reason, row
+
+    def __reduce__(self) -> tuple[type["RowConflict"], tuple[str, int]]:
+        return RowConflict, (self.reason, self.row)
+
+    @classmethod
+    def unlikely(cls, row: int) -> "RowConflict":
+        """For a row that is possible, but that no completion tried at its rates has fitted."""
+        return cls(
+            "the hard rules leave the unobserved inputs (blank cues) only values that hardly ever "
+            "occur at their base rates; fill some in",
+            row,
+        )
 
 
 class Structure:
@@ -87,12 +102,32 @@ class Structure:
             raise InputError("rates must lie between 0 and 1")
         return values
 
-    def conflict(self, piece: Piece, row: Ints, number: int) -> RowConflict:
-        """The error for a row whose inputs leave a piece's hard rules no way to hold."""
+    @cached_property
+    def constraints(self) -> list[Constraint]:
+        return constraints_of(
+            self.network, self.input_variables, self.pieces(bytes(len(self.inputs)))
+        )
+
+    def possible(self, rows: Ints) -> Bools:
+        """Which rows let the hard rules hold, for some values of their unobserved inputs."""
+        possible = np.ones(len(rows), bool)
+        for constraint in self.constraints:
+            possible &= constraint.settle(rows.copy())
+        return possible
+
+    def settled(self, rows: Ints) -> Ints:
+        """The rows with any values that hard rules force on unobserved inputs."""
+        filled = rows.copy() if self.constraints else rows
+        for constraint in self.constraints:
+            if not (fits := constraint.settle(filled)).all():
+                raise self._conflict(constraint, rows[fits.argmin()], int(fits.argmin()))
+        return filled
+
+    def _conflict(self, constraint: Constraint, row: Ints, number: int) -> RowConflict:
         from musterpoint.mln.hard import Solver
 
         terms, features = self.grounding.terms, self.grounding.features
-        known = [name for s in piece.signals for name in s.inputs if row[name] != UNOBSERVED]
+        piece, known = constraint.piece, constraint.inputs[row[constraint.inputs] <= TRUE]
         barred = 2 * (self.network.offsets[self.input_variables[known]] + 1 - row[known])
         network = self.network.select(piece.clauses).extended(
             np.ones(len(known), int), barred, np.inf
@@ -103,12 +138,8 @@ class Structure:
         sources = terms.feature[np.isin(terms.clause, clauses if len(core) else piece.clauses)]
         rules = dict.fromkeys(str(features.rules[f]) for f in sources if features.clauses[f].hard)
         given = [MARKS[row[known[n]]] + str(self.inputs[known[n]]) for n in facts[facts >= 0]]
-        message = f"the hard rules cannot all hold: {listing(rules)}"
-        if given:
-            message += f", given {listing(given)}"
-        error = RowConflict(message, f"row {number + 1}")
-        error.row, error.reason = number, message
-        return error
+        reason = f"the hard rules cannot all hold: {listing(rules)}"
+        return RowConflict(f"{reason}, given {listing(given)}" if given else reason, number)
 
 
 def checked_vector(values: ArrayLike, size: int, name: str) -> Floats:

@@ -1,10 +1,12 @@
 """What some rows' outputs would be if a few of their inputs were changed."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from musterpoint.mln.arrays import Floats, Ints, find
+from musterpoint.mln.arrays import UNKNOWN, Floats, Ints, find
+from musterpoint.mln.batch.averaging import Estimate
 from musterpoint.mln.batch.completions import cases_of, chances_of
 from musterpoint.mln.batch.pieces import Piece
 from musterpoint.mln.batch.staged import Context, Staged
@@ -12,38 +14,51 @@ from musterpoint.mln.batch.weighted import Weighted
 
 
 class Changes(NamedTuple):
-    """Change `n` gives the `inputs` of row `rows[n]` the values `cells[n]`, never UNKNOWN."""
+    """Change `n` gives the `inputs` of row `rows[n]` the values `cells[n]`."""
 
     rows: Ints
     inputs: Ints
     cells: Ints
 
-    def only(self, chosen: Ints) -> "Changes":
-        return self._replace(rows=self.rows[chosen], cells=self.cells[chosen])
-
 
 class Variations:
     """Where changes and outputs lie in one stage, the other stages are solved only once a row."""
 
-    def __init__(self, weighted: Weighted, rows: Ints) -> None:
-        self._constant = weighted.structure.constant
-        self._groups = [_Group(weighted, *group) for group in weighted.structure.patterns(rows)]
+    def __init__(self, afresh: Callable[[Ints], Estimate], weighted: Weighted, rows: Ints) -> None:
+        self._afresh, self._structure, self._rows = afresh, weighted.structure, rows
+        self._groups = [_Group(weighted, *group) for group in self._structure.patterns(rows)]
 
     def marginals(self, changes: Changes, outputs: Ints) -> Floats:
         """The outputs' probabilities after each change, or nan if hard rules forbid it."""
-        values = np.full((len(changes.rows), len(outputs)), np.nan)
-        column = np.full(len(self._constant), -1)
+        unknown = (self._rows[:, changes.inputs] == UNKNOWN).any() or (
+            changes.cells == UNKNOWN
+        ).any()
+        if unknown or self._structure.constraints:
+            return self._from_scratch(changes, outputs)
+        outputs, order = np.unique(outputs, return_inverse=True)
+        values = np.tile(self._structure.constant[outputs], (len(changes.rows), 1))
+        column = np.full(len(self._structure.constant), -1)
         column[outputs] = np.arange(len(outputs))
         for group in self._groups:
-            among = changes._replace(rows=find(group.rows, changes.rows))
-            mine = np.flatnonzero(among.rows >= 0)
-            mine = mine[group.possible(among.only(mine))]
-            values[mine] = self._constant[outputs]
+            among = find(group.rows, changes.rows)
+            mine = np.flatnonzero(among >= 0)
+            own = Changes(among[mine], changes.inputs, changes.cells[mine])
             for piece in group.pieces:
                 asked = np.flatnonzero(column[piece.outputs] >= 0)
                 if len(asked) and len(mine):
-                    found = group.marginals(piece, among.only(mine), asked)
+                    found = group.marginals(piece, own, asked)
                     values[mine[:, None], column[piece.outputs[asked]]] = np.minimum(found, 1.0)
+        return values[:, order]
+
+    def _from_scratch(self, changes: Changes, outputs: Ints) -> Floats:
+        """For changes that may alter the pieces, or force other inputs."""
+        rows = self._rows[changes.rows]
+        rows[:, changes.inputs] = changes.cells
+        values, possible = (
+            np.full((len(rows), len(outputs)), np.nan),
+            self._structure.possible(rows),
+        )
+        values[possible] = self._afresh(rows[possible]).value[:, outputs]
         return values
 
 
@@ -54,16 +69,6 @@ class _Group:
         self.rows, self.pieces = rows, weighted.structure.pieces(pattern)
         self._weighted, self._columns = weighted, columns
         self._solved: dict[Piece, tuple[Ints, list[Context]]] = {}
-
-    def possible(self, changes: Changes) -> Ints:
-        """The positions of the changes that the hard rules allow."""
-        kept = np.arange(len(changes.rows))
-        for piece in self.pieces:
-            if len(kept) and not piece.always_possible:
-                kept = kept[
-                    self._weighted.possible(piece, self._changed(piece, changes.only(kept)))
-                ]
-        return kept
 
     def marginals(self, piece: Piece, changes: Changes, asked: Ints) -> Floats:
         staged = self._weighted.staged(piece)

@@ -8,10 +8,10 @@ import numpy as np
 from musterpoint.mln.arrays import Array, Bools, Floats, Ints
 from musterpoint.mln.batch.averaging import Estimate, NoWay, average
 from musterpoint.mln.batch.chain import WORTH_A_CHAIN
-from musterpoint.mln.batch.completions import cases_of, chances_of, completions
+from musterpoint.mln.batch.completions import cases_of, chances_of
 from musterpoint.mln.batch.pieces import Piece
 from musterpoint.mln.batch.staged import Staged
-from musterpoint.mln.batch.structure import Structure
+from musterpoint.mln.batch.structure import RowConflict, Structure
 
 _CACHED_PIECES = 4096
 
@@ -49,18 +49,6 @@ class Weighted:
             piece, rows, columns, lambda chances: average(piece, chances, measure, shares.shape[1])
         )
 
-    def possible(self, piece: Piece, columns: Ints) -> Bools:
-        """Which rows let the piece's hard clauses hold, for some completion."""
-        case, examples = cases_of(piece, columns)
-        possible = np.zeros(len(examples), bool)
-        for signals, parts in completions(
-            piece, chances_of(piece, columns[:, examples], self.rates)
-        ):
-            met = piece.possible(signals)
-            for part in parts:
-                possible[part.cases] = met[part.rows].any(axis=1)
-        return possible[case]
-
     def _staged(self, piece: Piece) -> Staged | None:
         chain = self.structure.chain(piece) if piece.state_count > WORTH_A_CHAIN else None
         if chain and len(chain.stages) > 1 and chain.is_safe(self.clause_weights):
@@ -74,5 +62,4 @@ class Weighted:
         try:
             return case, estimate(chances_of(piece, columns[:, examples], self.rates))
         except NoWay as error:
-            row = examples[error.args[0]]
-            raise self.structure.conflict(piece, columns[:, row], int(rows[row])) from None
+            raise RowConflict.unlikely(int(rows[examples[error.args[0]]])) from None

@@ -55,7 +55,7 @@ def hosted_findings(path: Path, now: float | None, profile: Profile) -> replies.
                 ],
                 "shown": cues[cells == TRUE].tolist(),
                 "unobserved": cues[cells == UNOBSERVED].tolist(),
-                "beliefs": beliefs.round(DECIMALS).tolist(),
+                "beliefs": np.nan_to_num(beliefs.round(DECIMALS), nan=-1).tolist(),
             }
             for person, cells, beliefs in rows
         ]

@@ -13,9 +13,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from musterpoint.mln.arrays import Array, Bools, Floats, Ints
-from musterpoint.mln.batch.chain import WIDEST_RANGE, Chain, Stage
+from musterpoint.mln.batch.chain import Chain, Stage
 from musterpoint.mln.exact.tree import draw
 from musterpoint.mln.learning.newton import Slope
+from musterpoint.mln.learning.rows.moments import COMPLEX_STEP
 from musterpoint.mln.learning.rows.term import Cases
 from musterpoint.mln.learning.rows.thinning import thin
 
@@ -23,7 +24,7 @@ _SWEEPS = 4
 # Stages that are coupled this tightly can each undo the same misfit of an anchor, which would then
 # count several times over. Their anchors hold only close to the weights where they were drawn.
 TIGHT = 0.8
-_COMPLEX_STEP, _CURVATURE_STEP = 1e-30, 1e-4
+_CURVATURE_STEP = 1e-4
 _TINY = 1e-280
 
 
@@ -111,17 +112,10 @@ class Chained:
 
     def _factors(self, weights: Floats) -> tuple[list[Floats], list[Floats]]:
         """Each stage's transition, and the weight of its states under each setting."""
-        tables = []
-        for link in self._links:
-            piece = link.stage.piece
-            violated, hard = piece.listing.violated, piece.network.hard
-            scores = (violated * -np.where(hard, 0, weights[piece.clauses])) @ link.active
-            if hard.any():
-                scores[(violated * hard) @ link.active > 0] = -np.inf
-            scores -= scores.max(axis=0)
-            # The floor tells labels that are very unlikely from those that are impossible.
-            np.maximum(scores, -WIDEST_RANGE / 2, out=scores, where=scores > -np.inf)
-            tables.append(np.exp(scores, out=scores))
+        tables = [
+            link.stage.piece.chances(link.active.T, weights[link.stage.piece.clauses])[0]
+            for link in self._links
+        ]
         return [link.stage.transition(weights) for link in self._links], tables
 
     def _anchored(self, tables: list[Floats]) -> list[Floats]:
@@ -152,38 +146,38 @@ class Chained:
         """Each copy's log likelihood, and the gradient of their sum with these counts."""
         structure = self.cases.structure
         transitions, tables = self._factors(structure.clause_weights(weights))
-        owns: list[Array] = self._anchored(tables)
+        owns = self._anchored(tables)
         messages = self._chain.messages(transitions, owns)
+        if not np.isfinite(messages.log_sums).all():
+            # Only weights far too large round a likelihood to nothing, and the search turns back.
+            return np.full(len(counts), -1 / _TINY), np.zeros(len(self.cases.parameters))
         logs = np.subtract(*_halves(messages.log_sums))
-        rests, earlier, later = messages[:3]
-        # For each stage, how often each state is met under each setting: labelled, less free.
-        met: list[Floats] = []
-        nudged = owns
+        # `met` has, for each stage, how often each state is met under each setting: within the
+        # labels, less free. `at_anchor` is what the anchor's own setting adds to that.
+        met: list[Floats | float] = [0.0] * len(owns)
+        nudged: list[Array] = list(owns)
+        at_anchor = messages.rest
         if self._mixed:
-            nudged = []
-            for link, table, rest, own in zip(self._links, tables, rests, owns, strict=True):
-                local = _Local(link, table, rest)
+            for number, link in enumerate(self._links):
+                local = _Local(link, tables[number], messages.rest[number])
                 logs += np.log(np.maximum(local.total, _TINY))
-                met.append(local.met(counts))
-                nudged.append(own + 1j * _COMPLEX_STEP * (local.mean() - own))
+                met[number] = local.met(counts)
+                nudged[number] = owns[number] + 1j * COMPLEX_STEP * (local.mean() - owns[number])
             # A stage's completions also move the other stages. The complex step sums that effect
             # over all stages in one pass.
             messages = self._chain.messages(transitions, nudged)
-            rests = [rest.imag / _COMPLEX_STEP for rest in messages.rest]
-            earlier, later = messages.earlier, messages.later
+            at_anchor = [rest.imag / COMPLEX_STEP for rest in messages.rest]
 
         violations, signed = np.zeros(len(structure.shares)), np.append(counts, -counts)
         for number, link in enumerate(self._links):
             stage, settings = link.stage, link.active.shape[1]
-            anchored = np.add(*_halves(rests[number] * owns[number] * signed))
-            mass = _by_setting(anchored, self._anchors[number], settings)
-            mass += met[number] if met else 0
+            anchored = np.add(*_halves(at_anchor[number] * owns[number] * signed))
+            mass = _by_setting(anchored, self._anchors[number], settings) + met[number]
             listed = stage.piece.listing.violated
             violations[stage.piece.clauses] = ((mass @ link.active.T) * listed).sum(axis=0)
-            pairs = transitions[number] * (
-                (later[number] * nudged[number] * signed) @ earlier[number].T
-            )
-            pairs = pairs.real + pairs.imag / _COMPLEX_STEP
+            later = messages.later[number] * nudged[number] * signed
+            pairs = transitions[number] * (later @ messages.earlier[number].T)
+            pairs = pairs.real + pairs.imag / COMPLEX_STEP
             violations[stage.links] = pairs.reshape(-1) @ stage.violated.reshape(pairs.size, -1)
         gradient = -violations @ structure.shares
         return logs, gradient[self.cases.parameters]

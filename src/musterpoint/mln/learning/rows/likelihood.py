@@ -49,18 +49,40 @@ _QUICK, _CLOSE, _CLOSE_IF_TIGHT = (
 
 
 @dataclass(frozen=True, eq=False)
-class _Crowded:
-    """A piece with so many completions that it pays to draw a few."""
+class _Long:
+    """A piece that is quicker as a chain. With `blanks`, a few completions stand for them all."""
 
     cases: Cases
     chain: Chain
-    affordable: bool
+    blanks: bool
+    affordable: bool  # to spell out, a few times
 
     @cached_property
     def exact(self) -> SpeltOut:
+        if spelt_out_size(self.cases)[1] > limits.LIKELIHOOD_BYTES:
+            raise LimitError(
+                "weights in the hundreds cannot be learned from so many unobserved inputs (blank "
+                "cues); make such rules hard, or fill in some of the inputs"
+            )
         return SpeltOut(self.cases)
 
-    def drawn(self, weights: Floats, effort: _Effort) -> Chained:
+    @cached_property
+    def _complete(self) -> Chained:
+        zero = np.zeros(self.cases.structure.shares.shape[1])
+        return Chained(self.cases, self.chain, zero, kept=1, copies=1)
+
+    def quick(self, weights: Floats, effort: _Effort = _QUICK) -> Term:
+        if not self.chain.is_modest(self.cases.structure.clause_weights(weights)):
+            return self.exact
+        return self._drawn(weights, effort) if self.blanks else self._complete
+
+    def close(self, weights: Floats) -> Term:
+        if self.blanks and self.affordable:
+            return self.exact
+        tight = self.chain.coupling(self.cases.structure.clause_weights(weights)) >= TIGHT
+        return self.quick(weights, _CLOSE_IF_TIGHT if tight else _CLOSE)
+
+    def _drawn(self, weights: Floats, effort: _Effort) -> Chained:
         stages = self.chain.stages
         copies = max(effort.copies, math.ceil(effort.least / (len(self.cases) * len(stages))))
         count = copies * len(self.cases) * effort.kept
@@ -77,12 +99,6 @@ class _Crowded:
             )
         return term
 
-    def close(self, weights: Floats) -> Term:
-        if self.affordable:
-            return self.exact
-        tight = self.chain.coupling(self.cases.structure.clause_weights(weights)) >= TIGHT
-        return self.drawn(weights, _CLOSE_IF_TIGHT if tight else _CLOSE)
-
 
 class Likelihood:
     """Labelled rows, prepared once for any number of fits."""
@@ -92,8 +108,8 @@ class Likelihood:
         settled = (structure.output_slots < 0) & (labels != UNOBSERVED)
         self._contradicted = (settled & (labels != structure.constant)).any(axis=1)
         self._terms: list[Term] = []
-        self._crowded: list[_Crowded] = []
-        for pattern, own, columns in structure.patterns(rows):
+        self._long: list[_Long] = []
+        for pattern, own, columns in structure.patterns(structure.settled(rows)):
             for piece in structure.pieces(pattern):
                 marks = labels[own[:, None], piece.outputs]
                 used = (marks != UNOBSERVED).any(axis=1)
@@ -109,11 +125,8 @@ class Likelihood:
         chain = cases.structure.chain(cases.piece) if many or states > WORTH_A_CHAIN else None
         if chain:
             cells = count * (states if states <= FEW_STATES else _TREE_CELLS_A_STATE * chain.states)
-            if cells > _QUICK_CELLS and blanks:
-                self._crowded.append(_Crowded(cases, chain, fits and cells <= _AFFORDABLE_CELLS))
-                return
             if cells > _QUICK_CELLS:
-                self._terms.append(Chained(cases, chain, np.zeros(self._size), kept=1, copies=1))
+                self._long.append(_Long(cases, chain, blanks, fits and cells <= _AFFORDABLE_CELLS))
                 return
         _check_size(size)
         self._terms.append(SpeltOut(cases))
@@ -122,31 +135,30 @@ class Likelihood:
     def impossible(self) -> Bools:
         """Which rows have labels that break a hard rule. Those labels are left out."""
         impossible: Bools = self._contradicted.copy()
-        hard = [one for one in self._crowded if one.cases.piece.network.hard.any()]
-        for term in [*self._terms, *(one.drawn(np.zeros(self._size), _QUICK) for one in hard)]:
+        for term in [*self._terms, *(one.quick(np.zeros(self._size)) for one in self._long)]:
             impossible[term.cases.rows] |= term.impossible[term.cases.case]
         return impossible
 
     def quick(self, weights: Floats) -> Objective:
         """Exact if that is quick. Otherwise a few draws of the unobserved inputs stand for all
         their values, and it is right only near `weights`."""
-        return self._with([one.drawn(weights, _QUICK) for one in self._crowded])
+        return self._with([one.quick(weights) for one in self._long])
 
     def close(self, weights: Floats) -> Objective:
         """As `quick`, but exact if that is affordable, and otherwise with more draws."""
-        return self._with([one.close(weights) for one in self._crowded])
+        return self._with([one.close(weights) for one in self._long])
 
     def fit(self, prior: Prior, counts: ArrayLike | None = None) -> Fit:
         """The most probable weights, with each row counted `counts` times."""
         prior = self._checked(prior)
-        start = self.best_weights(prior, counts) if self._crowded else prior.mean
+        start = self.best_weights(prior, counts) if self._long else prior.mean
         return self.close(start).fit(prior, start, counts)
 
     def best_weights(self, prior: Prior, counts: ArrayLike | None = None) -> Floats:
         """The weights that `quick` finds, without the errors, which can take far longer."""
         prior = self._checked(prior)
         weights = prior.mean
-        for _ in range(_ROUNDS if self._crowded else 1):
+        for _ in range(_ROUNDS if self._long else 1):
             weights = self.quick(weights).approach(prior, weights, counts)
         return weights
 
@@ -155,7 +167,10 @@ class Likelihood:
         return Prior(mean, np.broadcast_to(np.asarray(prior.deviation, float), self._size))
 
     def _with(self, terms: list[Term]) -> Objective:
-        drawn = any(isinstance(term, Chained) for term in terms)
+        drawn = any(
+            one.blanks and isinstance(term, Chained)
+            for one, term in zip(self._long, terms, strict=True)
+        )
         tolerance = _DRAWN_TOLERANCE if drawn else TOLERANCE
         return Objective([*self._terms, *terms], len(self._contradicted), self._size, tolerance)
 

@@ -8,7 +8,7 @@ import numpy as np
 from musterpoint.mln.arrays import Bools, Floats, Ints, is_first, number, number_rows, sort_order
 from musterpoint.mln.batch.completions import cases_of, chances_of, completions, ways_of
 from musterpoint.mln.batch.pieces import Piece
-from musterpoint.mln.batch.structure import Structure
+from musterpoint.mln.batch.structure import RowConflict, Structure
 from musterpoint.mln.learning.newton import Slope
 from musterpoint.mln.learning.rows.moments import moments_of
 
@@ -84,9 +84,7 @@ class SpeltOut:
         chance = chance * piece.possible(signals)[signal]
         totals = np.bincount(owner, chance)
         if not totals.all():
-            case = int(totals.argmin())
-            row = int(cases.rows[cases.examples[case]])
-            raise cases.structure.conflict(piece, cases.columns[:, case], row)
+            raise RowConflict.unlikely(int(cases.rows[cases.examples[totals.argmin()]]))
 
         label = number_rows(cases.labels.T, len(cases))[0]
         pair, firsts = number_rows([signal, label[owner]], len(owner))
