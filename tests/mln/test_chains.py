@@ -193,3 +193,14 @@ def test_heavy_weights_give_the_exact_likelihood(scale, monkeypatch):
     weights = scale * model.weights
     found = (one.quick(weights).log_likelihoods(weights) for one in model.objectives(monkeypatch))
     np.testing.assert_allclose(*found, 0, 1e-8)
+
+
+def test_refits_settle_on_few_rows_under_a_hard_link(monkeypatch):
+    model = Sequence("hard link", rows=20, blank=0.5)
+    chained, exact = model.objectives(monkeypatch)
+    whole = exact.fit(Prior(model.weights, 2.0))
+    for left_out in range(3):
+        kept = np.arange(len(model.weights)) != left_out
+        prior = Prior(model.weights * kept, 2.0 * kept)
+        ours, best = chained.quick(whole.weights).refit(prior, whole), exact.fit(prior)
+        assert ours.converged and (np.abs(ours.weights - best.weights) <= best.errors).all()

@@ -1,10 +1,6 @@
 """The server that simulators drive over HTTP and WebSocket, and its live view."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from musterpoint.common.lazy import exports
-
-if TYPE_CHECKING:
-    from musterpoint.server.running import serve as serve
-
-__getattr__ = exports(__name__, {"running": ["serve"]})
+# __init__.pyi lists the public names. Each is imported on first use, to keep start-up short.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

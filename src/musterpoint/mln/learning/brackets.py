@@ -69,6 +69,6 @@ def _unmentioned(literals: list[Literal], clause: Disjunction) -> Literal | None
 
 def _terms(arguments: Iterable[tuple[Term, ...]]) -> set[Term]:
     """The variables, and the function calls, which drop a grounding if they have no value."""
-    found = {term for terms in arguments for term in terms if not isinstance(term, str)}
+    found: set[Term] = {term for terms in arguments for term in terms if not isinstance(term, str)}
     inner = [term.args for term in found if isinstance(term, Call)]
     return found | _terms(inner) if inner else found

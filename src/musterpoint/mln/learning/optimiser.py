@@ -174,7 +174,7 @@ class Search:
 
     def _diagonal_guess(self) -> Floats:
         assert self._point is not None
-        return 1 / (self._point.diagonal()[self._free] + self._ascent.precision + 1e-12)
+        return np.asarray(1 / (self._point.diagonal()[self._free] + self._ascent.precision + 1e-12))
 
     def _follow(self, guide: Objective) -> Callable[[], Floats]:
         """Move to the guide's optimum if that is better, and guess by the guide's curvature."""

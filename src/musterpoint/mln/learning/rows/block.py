@@ -90,25 +90,35 @@ class Block:
             fit = maximise(self.slope, prior, start, steps, guess, tolerance)
             if self._holds_at(fit.weights):
                 return fit
+        damping, last_move = 0.0, np.zeros(len(start))
         for _ in range(_MOST_REDRAWS):
             terms = [term.redrawn(self._spread(start)) for term in self._terms]
             fresh = Block(terms, self.parameters, self._size, self._counts)
-            fenced = partial(_fenced, fresh.slope, start, len(self._counts))
+            fenced = partial(_fenced, fresh.slope, start, len(self._counts), damping)
             fit = maximise(fenced, prior, start, steps, guess, tolerance)
-            if np.abs(fit.weights - start).max() < _TRUSTED_MOVE:
+            move = fit.weights - start
+            if np.abs(move).max() < _TRUSTED_MOVE:
                 return fit
-            start = fit.weights
+            if move @ last_move < 0:
+                # The last leg overshot, so the draws understate the curvature.
+                damping = 2 * damping + 1
+            start, last_move = fit.weights, move
         return replace(fit, converged=False)
 
 
 def _fenced(
-    slope_at: Callable[[Floats], Slope], centre: Floats, stiffness: float, weights: Floats
+    slope_at: Callable[[Floats], Slope],
+    centre: Floats,
+    stiffness: float,
+    damping: float,
+    weights: Floats,
 ) -> Slope:
-    """The slope, less a steep penalty on any weight past a trusted move from the centre."""
+    """The slope, less a mild penalty on leaving the centre and a steep one past a trusted move."""
     value, gradient, curvature = slope_at(weights)
-    past = weights - weights.clip(centre - _TRUSTED_MOVE, centre + _TRUSTED_MOVE)
+    move = weights - centre
+    past = move - move.clip(-_TRUSTED_MOVE, _TRUSTED_MOVE)
     return Slope(
-        value - stiffness * float(past @ past) / 2,
-        gradient - stiffness * past,
-        lambda: curvature() + np.diag(stiffness * (past != 0)),
+        value - float(stiffness * past @ past + damping * move @ move) / 2,
+        gradient - stiffness * past - damping * move,
+        lambda: curvature() + np.diag(stiffness * (past != 0) + damping),
     )

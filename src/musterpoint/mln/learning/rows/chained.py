@@ -24,6 +24,8 @@ _SWEEPS = 4
 # Stages that are coupled this tightly can each undo the same misfit of an anchor, which would then
 # count several times over. Their anchors hold only close to the weights where they were drawn.
 TIGHT = 0.8
+# With fewer copies in all stages than this, chance bends their sum the wrong way.
+_LEAST_IF_TIGHT = 2048
 _CURVATURE_STEP = 1e-4
 _TINY = 1e-280
 
@@ -33,7 +35,7 @@ class _Link(NamedTuple):
 
     stage: Stage
     signals: Floats  # [setting, signal]
-    active: Floats  # [clause, setting]
+    active: Array  # [clause, setting]: 1 where it counts
     rows: Ints  # [completion, copy]: its setting
     chance: Floats  # [completion, copy]
     allowed: Floats  # [state, copy]: 1 where the labels permit it
@@ -80,7 +82,8 @@ class Chained:
         return self._chain.coupling(self.cases.structure.clause_weights(weights)) < TIGHT
 
     def redrawn(self, weights: Floats) -> "Chained":
-        fresh = Chained(self.cases, self._chain, weights, self._kept, self._copies)
+        least = _LEAST_IF_TIGHT // (len(self.cases) * len(self._links))
+        fresh = Chained(self.cases, self._chain, weights, self._kept, max(self._copies, least))
         return fresh if self._rates is None else fresh.at_rates(self._rates)
 
     def at_rates(self, rates: Floats) -> Self:

@@ -1,0 +1,15 @@
+from .coding.coded import Coding as Coding
+from .coding.coded import code_log as code_log
+from .hosting.hosted import Condition as Condition
+from .hosting.hosted import HostedDrill as HostedDrill
+from .hosting.hosted import Observation as Observation
+from .inputs import Input as Input
+from .inputs import load_input as load_input
+from .logs.events import Event as Event
+from .logs.log import Log as Log
+from .logs.reading import read_log as read_log
+from .logs.writing import write_log as write_log
+from .scenario import Scenario as Scenario
+from .scenario import load_scenario as load_scenario
+from .simulation.results import Simulation as Simulation
+from .simulation.running import simulate as simulate

@@ -1,0 +1,10 @@
+from .assessment import write_assessment as write_assessment
+from .coding_sheet import write_coding_sheet as write_coding_sheet
+from .debrief.findings import Drill as Drill
+from .debrief.findings import Person as Person
+from .debrief.page import write_debrief as write_debrief
+from .debrief.reviewing import review as review
+from .debrief.table import write_findings as write_findings
+from .training.page import write_training_report as write_training_report
+from .xapi.export import write_statements as write_statements
+from .xapi.key import XapiKey as XapiKey
