@@ -13,6 +13,7 @@ FRAME = pl.read_csv(PARTICIPANTS)
 OUTCOMES = FRAME.columns[-5:]
 
 
+@pytest.mark.filterwarnings("ignore:.*nothing is recorded under")
 @pytest.mark.parametrize("profile", ["trained", "paper-d1"])
 def test_a_result_does_not_depend_on_who_else_is_there(profile):
     together = assess(FRAME, profile)

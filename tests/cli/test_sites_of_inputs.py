@@ -51,6 +51,7 @@ def test_a_missed_alarm_is_the_persons_own_and_not_the_commonest(tmp_path):
     assert right == {"R(PAPA,T0)", "HES(EVACUATE,T0)", "HSES"}
 
 
+@pytest.mark.filterwarnings("ignore:.*The log ")
 def test_somebody_elses_later_phase_does_not_sway_a_result():
     header, own = "time,participant,event,subject\n", "0,A,alarm,GPA\n9,A,threat,SMK_STAI\n"
     other = "0,B,alarm,GPA\n40,B,alarm,PAPA\n50,B,threat,SMK_VENT\n"

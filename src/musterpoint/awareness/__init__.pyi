@@ -7,8 +7,8 @@ from .assessment import assess as assess
 from .atoms import label as label
 from .explanation.person import Explanation as Explanation
 from .explanation.whatif import explain as explain
+from .grounding import Weight as Weight
 from .model import AwarenessModel as AwarenessModel
-from .model import Weight as Weight
 from .profile import Profile as Profile
 from .profile import load_profile as load_profile
 from .repertoire import Recollection as Recollection

@@ -12,6 +12,15 @@ from musterpoint.common.errors import InputError
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
+_WORKER_ENVIRONMENT = {
+    # One BLAS thread a worker keeps the cores from contention.
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    # glibc would hand each step's arrays back to the system, and refetching them doubles a fit.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+}
+
 
 def core_count() -> int:
     """The cores that this process may use."""
@@ -50,10 +59,10 @@ def _local() -> Iterator[Executor]:
 
     pool = ProcessPoolExecutor(
         core_count(),
-        # The parent answers Ctrl-C, and one BLAS thread a worker keeps the cores from contention.
+        # The parent answers Ctrl-C.
         initializer=signal.signal,
         initargs=(signal.SIGINT, signal.SIG_IGN),
-        env={"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
+        env=_WORKER_ENVIRONMENT,
     )
     try:
         yield pool

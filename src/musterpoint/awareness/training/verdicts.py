@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from musterpoint.awareness.model import AwarenessModel, Weight
+from musterpoint.awareness.grounding import Weight
+from musterpoint.awareness.model import AwarenessModel
 from musterpoint.awareness.rulebook import TIME
 from musterpoint.awareness.training.intervals import Interval, Z
 from musterpoint.awareness.training.problem import Problem

@@ -22,7 +22,7 @@ from musterpoint.mln.batch.pieces import Piece
 # A Latin hypercube, in independent replicates, stands in for more completions than these.
 MOST_SPELT_OUT, _MOST_SPELT_OUT_IF_TINY, _TINY_STATES = 1 << 10, 1 << 14, 16
 REPLICATES, DRAWS = 8, 64
-_AT_ONCE = 1 << 20
+_AT_ONCE = 1 << 18
 _WORD_BITS = 31
 
 
@@ -62,7 +62,8 @@ class _Code:
         return np.asarray(signals @ self.units[self.kinds].astype(float)).astype(np.int64)
 
     def signals(self, keys: Ints) -> Bools:
-        counts = keys.T.astype(np.int32)[self._word]
+        """From keys with a row a word."""
+        counts = keys.astype(np.int32)[self._word]
         counts >>= self._shift
         counts &= self._mask
         return np.asarray(counts > self.rank).T
@@ -145,26 +146,28 @@ def _keyed(
     # Cases whose kinds have the same numbers of uncertain signals are spelt out together.
     exact = np.flatnonzero(~sampled)
     spread, base = spread[exact], base[exact]
-    counts = _count_chances(code, chances[exact] * uncertain[exact], int(spread.max()))
+    counts = _count_chances(code, chances[exact] * uncertain[exact], max(int(spread.max()), 1))
     order = np.argsort(-spread, axis=1, stable=True)[:, : (spread > 0).sum(axis=1).max()]
     runs = np.take_along_axis(spread, order, 1)
     for own in groups(number_rows(runs.T, len(runs))[0]):
         lengths = [length for length in runs[own[0]].tolist() if length]
         for some in slices(len(own), _AT_ONCE // math.prod(length + 1 for length in lengths)):
             cases = own[some]
-            kinds = order[cases].T
-            each = [counts[: n + 1, kind, cases].T for n, kind in zip(lengths, kinds, strict=False)]
-            yield Part(exact[cases], *_spell_out(base[cases], code.units[kinds], each), False)
+            kinds = order[cases, : len(lengths)].T
+            each = counts.reshape(len(counts), -1).take(kinds * len(exact) + cases, axis=1)
+            keys, chance = _spell_out(base[cases].T, code.units.T[:, kinds], each, lengths)
+            yield Part(exact[cases], keys.T, chance.T, False)
 
 
 def _numbered(parts: Sequence[Part], code: _Code) -> Completions:
-    keys = np.concatenate([part.rows.reshape(-1, code.words) for part in parts])
-    index, examples = number_rows(keys.T, len(keys))
-    rows = np.split(index, np.cumsum([part.chance.size for part in parts]))
-    return Completions(
-        code.signals(keys[examples]),
-        [p._replace(rows=own.reshape(p.chance.shape)) for p, own in zip(parts, rows, strict=False)],
-    )
+    keys = np.hstack([part.rows.T.reshape(code.words, -1) for part in parts])
+    index, examples = number_rows(keys, keys.shape[1])
+    pieces = np.split(index, np.cumsum([part.chance.size for part in parts]))
+    numbered = [
+        part._replace(rows=own.reshape(-1, len(part.cases)).T)
+        for part, own in zip(parts, pieces, strict=False)
+    ]
+    return Completions(code.signals(keys[:, examples]), numbered)
 
 
 def _uncertain(piece: Piece, chances: Floats) -> Bools:
@@ -190,8 +193,10 @@ def _ways(spread: Ints) -> Floats:
 def _count_chances(code: _Code, chances: Floats, most: int) -> Floats:
     """The chance that 0, 1... `most` of a kind's signals are on, as [count, kind, case]."""
     counts = np.zeros((most + 1, len(code.units), len(chances)))
-    counts[0] = 1
-    for signals in groups(code.rank[:, 0]):
+    first, *others = groups(code.rank[:, 0])
+    counts[1] = chances.T[first]
+    np.subtract(1, counts[1], out=counts[0])
+    for signals in others:
         own = np.zeros(counts.shape[1:])
         own[code.kinds[signals]] = chances.T[signals]
         moved = counts[:-1] * own
@@ -200,13 +205,22 @@ def _count_chances(code: _Code, chances: Floats, most: int) -> Floats:
     return counts
 
 
-def _spell_out(base: Ints, units: Ints, counts: Sequence[Floats]) -> tuple[Ints, Floats]:
-    """The key and chance of every combination of counts. Both lists have an entry a kind."""
-    keys, chance = base[:, None], np.ones((len(base), 1))
-    for unit, own in zip(units, counts, strict=False):
-        steps = np.arange(own.shape[1])[:, None, None] * unit[:, None, None]
-        keys = (keys[:, None] + steps).reshape(len(base), -1, base.shape[1])
-        chance = (own[:, :, None] * chance[:, None]).reshape(len(base), -1)
+def _spell_out(base: Ints, units: Ints, counts: Floats, lengths: list[int]) -> tuple[Ints, Floats]:
+    """The key and chance of every combination of counts, with the cases along the last axis.
+
+    `units` is [word, kind, case] and `counts` is [count, kind, case], for kinds of these lengths.
+    """
+    shape = math.prod(length + 1 for length in lengths), base.shape[1]
+    keys, chance = np.empty((len(base), *shape), np.int64), np.empty(shape)
+    keys[:, 0], chance[0] = base, 1
+    done = 1
+    for kind, length in enumerate(lengths):
+        for count in range(1, length + 1):
+            block = slice(count * done, (count + 1) * done)
+            np.add(keys[:, :done], count * units[:, kind, None], out=keys[:, block])
+            np.multiply(chance[:done], counts[count, kind], out=chance[block])
+        chance[:done] *= counts[0, kind]
+        done *= length + 1
     return keys, chance
 
 

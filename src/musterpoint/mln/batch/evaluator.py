@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from musterpoint.mln.arrays import UNKNOWN, UNOBSERVED, Bools, Floats, Ints
+from musterpoint.mln.arrays import UNKNOWN, UNOBSERVED, Bools, Floats, Ints, slices
 from musterpoint.mln.batch.averaging import Estimate
 from musterpoint.mln.batch.completions import (
     chances_of,
@@ -16,7 +16,7 @@ from musterpoint.mln.batch.structure import RowConflict, Structure, checked_rows
 from musterpoint.mln.batch.variations import Variations
 from musterpoint.mln.batch.weighted import Weighted
 
-_ROWS_AT_ONCE = 1 << 17
+_INPUT_CELLS_AT_ONCE = 1 << 24
 _FLAT_CELLS_A_PIECE = 1 << 20
 _CACHED_PATTERNS = 64
 _MOST_REDRAWS = 1000
@@ -125,8 +125,6 @@ class Evaluator:
         return self._structure.settled(checked_rows(rows, len(self.rates)))
 
     def _patterns(self, rows: Ints) -> Iterator[tuple[bytes, Ints, Ints]]:
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
-            for pattern, own, columns in self._structure.patterns(
-                rows[start : start + _ROWS_AT_ONCE]
-            ):
-                yield pattern, own + start, columns
+        for some in slices(len(rows), _INPUT_CELLS_AT_ONCE // max(rows.shape[1], 1)):
+            for pattern, own, columns in self._structure.patterns(rows[some]):
+                yield pattern, own + some.start, columns

@@ -10,16 +10,16 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic_core import to_json
 
 from musterpoint.awareness.agents.stimuli import THREAT, Stimulus
-from musterpoint.awareness.agents.thought import State, belief_rows
+from musterpoint.awareness.agents.thought import State
 from musterpoint.awareness.profile import Profile
 from musterpoint.common import limits
 from musterpoint.common.errors import LimitError
 from musterpoint.common.files import PathLike
 from musterpoint.drill.hosting.hosted import Condition, HostedDrill, Observation
-from musterpoint.report.assessment import DECIMALS
 from musterpoint.server.catalogue import Catalogue, site_terms
 from musterpoint.server.hosting import findings, saves
 from musterpoint.server.hosting.registry import Registry
+from musterpoint.server.hosting.states import states_reply
 from musterpoint.server.jobs import Lane
 from musterpoint.server.protocol import messages, replies
 from musterpoint.server.protocol.answers import Answers, digest
@@ -216,24 +216,7 @@ def _envelope(message: Message) -> replies.Envelope:
 
 
 def _states(message: Message, drill: HostedDrill, states: Sequence[State]) -> bytes:
-    names = drill.crew.belief_names
-    # Longer numbers would double the time that clients take to parse a reply.
-    beliefs = belief_rows([one.beliefs for one in states], names).round(DECIMALS)
-    agents: list[replies.Agent] = [
-        {
-            "name": one.name,
-            "phase": one.phase,
-            "emergency": one.emergency or "",
-            "station": one.station or "",
-            "avoid": one.avoid,
-            "reason": one.reason,
-            "noticed": one.noticed,
-            "beliefs": row,
-        }
-        for one, row in zip(states, beliefs.tolist(), strict=True)
-    ]
-    envelope = _envelope(message)
-    return to_json(replies.States(**envelope, time=drill.time, belief_names=names, agents=agents))
+    return states_reply(_envelope(message), drill.time, drill.crew.belief_names, states)
 
 
 class Operation(NamedTuple):

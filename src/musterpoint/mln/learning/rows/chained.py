@@ -157,6 +157,7 @@ class Chained:
         logs = np.subtract(*_halves(messages.log_sums))
         # `met` has, for each stage, how often each state is met under each setting: within the
         # labels, less free. `at_anchor` is what the anchor's own setting adds to that.
+        wanted = counts.any()
         met: list[Floats | float] = [0.0] * len(owns)
         nudged: list[Array] = list(owns)
         at_anchor = messages.rest
@@ -164,8 +165,14 @@ class Chained:
             for number, link in enumerate(self._links):
                 local = _Local(link, tables[number], messages.rest[number])
                 logs += np.log(np.maximum(local.total, _TINY))
-                met[number] = local.met(counts)
-                nudged[number] = owns[number] + 1j * COMPLEX_STEP * (local.mean() - owns[number])
+                if wanted:
+                    met[number] = local.met(counts)
+                    nudged[number] = owns[number] + 1j * COMPLEX_STEP * (
+                        local.mean() - owns[number]
+                    )
+        if not wanted:
+            return logs, np.zeros(len(self.cases.parameters))
+        if self._mixed:
             # A stage's completions also move the other stages. The complex step sums that effect
             # over all stages in one pass.
             messages = self._chain.messages(transitions, nudged)

@@ -1,0 +1,49 @@
+"""Agents' states as a reply. Most agents think alike, so each thought is encoded once."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from pydantic_core import to_json
+
+from musterpoint.awareness.agents.thought import State
+from musterpoint.report.assessment import DECIMALS
+from musterpoint.server.protocol.replies import Agent, Envelope, States
+
+_NAMELESS = b'{"name":""'
+
+
+def states_reply(
+    envelope: Envelope, time: float, names: tuple[str, ...], states: Iterable[State]
+) -> bytes:
+    agents = b",".join(
+        b'{"name":%b%b'
+        % (to_json(one.name), _rest(one.phase, tuple(map(one.beliefs.get, names)), *one[4:]))
+        for one in states
+    )
+    empty: States = {**envelope, "time": time, "belief_names": list(names), "agents": []}
+    return b"%b%b]}" % (to_json(empty).removesuffix(b"]}"), agents)
+
+
+@lru_cache(1024)
+def _rest(
+    phase: int,
+    beliefs: tuple[float | None, ...],
+    emergency: str | None,
+    station: str | None,
+    avoid: tuple[str, ...],
+    reason: str,
+    noticed: tuple[str, ...],
+) -> bytes:
+    """All of an agent's object that follows its name."""
+    agent: Agent = {
+        "name": "",
+        "phase": phase,
+        "emergency": emergency or "",
+        "station": station or "",
+        "avoid": list(avoid),
+        "reason": reason,
+        "noticed": list(noticed),
+        # Longer numbers would double the time that clients take to parse a reply.
+        "beliefs": [round(value or 0.0, DECIMALS) for value in beliefs],
+    }
+    return to_json(agent).removeprefix(_NAMELESS)
