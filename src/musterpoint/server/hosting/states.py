@@ -1,11 +1,11 @@
 """Agents' states as a reply. Most agents think alike, so each thought is encoded once."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import lru_cache
 
 from pydantic_core import to_json
 
-from musterpoint.awareness.agents.thought import State
+from musterpoint.awareness.agents.thought import State, belief_rows
 from musterpoint.report.assessment import DECIMALS
 from musterpoint.server.protocol.replies import Agent, Envelope, States
 
@@ -13,12 +13,13 @@ _NAMELESS = b'{"name":""'
 
 
 def states_reply(
-    envelope: Envelope, time: float, names: tuple[str, ...], states: Iterable[State]
+    envelope: Envelope, time: float, names: tuple[str, ...], states: Sequence[State]
 ) -> bytes:
+    # Longer numbers would double the time that clients take to parse a reply.
+    beliefs = belief_rows([one.beliefs for one in states], names).round(DECIMALS)
     agents = b",".join(
-        b'{"name":%b%b'
-        % (to_json(one.name), _rest(one.phase, tuple(map(one.beliefs.get, names)), *one[4:]))
-        for one in states
+        b'{"name":%b%b' % (to_json(one.name), _rest(one.phase, row.tobytes(), *one[4:]))
+        for one, row in zip(states, beliefs, strict=True)
     )
     empty: States = {**envelope, "time": time, "belief_names": list(names), "agents": []}
     return b"%b%b]}" % (to_json(empty).removesuffix(b"]}"), agents)
@@ -27,7 +28,7 @@ def states_reply(
 @lru_cache(1024)
 def _rest(
     phase: int,
-    beliefs: tuple[float | None, ...],
+    beliefs: bytes,
     emergency: str | None,
     station: str | None,
     avoid: tuple[str, ...],
@@ -40,10 +41,9 @@ def _rest(
         "phase": phase,
         "emergency": emergency or "",
         "station": station or "",
-        "avoid": list(avoid),
+        "avoid": avoid,
         "reason": reason,
-        "noticed": list(noticed),
-        # Longer numbers would double the time that clients take to parse a reply.
-        "beliefs": [round(value or 0.0, DECIMALS) for value in beliefs],
+        "noticed": noticed,
+        "beliefs": memoryview(beliefs).cast("d").tolist(),
     }
     return to_json(agent).removeprefix(_NAMELESS)
