@@ -1,5 +1,6 @@
 """Agents' states as a reply. Most agents think alike, so each thought is encoded once."""
 
+from array import array
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -44,6 +45,6 @@ def _rest(
         "avoid": avoid,
         "reason": reason,
         "noticed": noticed,
-        "beliefs": memoryview(beliefs).cast("d").tolist(),
+        "beliefs": array("d", beliefs).tolist(),
     }
     return to_json(agent).removeprefix(_NAMELESS)
