@@ -204,3 +204,18 @@ def test_refits_settle_on_few_rows_under_a_hard_link(monkeypatch):
         prior = Prior(model.weights * kept, 2.0 * kept)
         ours, best = chained.quick(whole.weights).refit(prior, whole), exact.fit(prior)
         assert ours.converged and (np.abs(ours.weights - best.weights) <= best.errors).all()
+
+
+def test_a_rare_completion_that_only_the_next_stage_needs_is_kept(monkeypatch):
+    monkeypatch.setattr(likelihoods, "_QUICK_CELLS", 0)
+    cues, outputs = [f"C{n}" for n in range(8)], ["P", "Q", "R", "S", "T"]
+    rules = [f"1 {cue} => P" for cue in cues[1:]] + ["!C0 => !P.", "Q => P.", "1 Q v R v S v T"]
+    compiled = compile_model(
+        parse_model("\n".join([*cues, *outputs, *rules])),
+        inputs=list(map(Atom, cues)),
+        outputs=list(map(Atom, outputs)),
+        stages=[0, 1, 1, 1, 1],
+    )
+    labels = [[UNOBSERVED, 1, 0, 0, 0]]
+    found = compiled.likelihood([[UNOBSERVED] * 8], labels, rates=[1e-4] + [0.5] * 7)
+    assert not found.impossible.any()

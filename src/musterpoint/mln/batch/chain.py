@@ -65,6 +65,12 @@ class Chain:
         self._forgets = forgets
         self.states = sum(stage.piece.state_count for stage in stages)
 
+    @property
+    def entangled(self) -> bool:
+        """Whether one stage's signals can decide which states are possible in another."""
+        pieces = [stage.piece for stage in self.stages]
+        return not self._forgets and any(p.gates[:, p.network.hard].any() for p in pieces)
+
     def is_modest(self, weights: Floats) -> bool:
         """Whether each stage's weights are small enough for sums that are not in log space."""
         return max(self._ranges(weights)) < _WIDEST_RANGE

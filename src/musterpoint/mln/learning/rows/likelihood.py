@@ -17,6 +17,7 @@ from musterpoint.common import limits
 from musterpoint.common.errors import LimitError
 from musterpoint.mln.arrays import UNOBSERVED, Bools, Floats, Ints
 from musterpoint.mln.batch.chain import WORTH_A_CHAIN, Chain
+from musterpoint.mln.batch.completions import ways_of
 from musterpoint.mln.batch.pieces import FEW_STATES
 from musterpoint.mln.batch.structure import Structure, checked_vector
 from musterpoint.mln.learning.newton import TOLERANCE, Fit, Prior
@@ -85,11 +86,17 @@ class _Long:
     def _drawn(self, weights: Floats, effort: _Effort) -> Chained:
         stages = self.chain.stages
         copies = max(effort.copies, math.ceil(effort.least / (len(self.cases) * len(stages))))
-        count = copies * len(self.cases) * effort.kept
+        kept = effort.kept
+        if self.chain.entangled:
+            # Thinning sees one stage at a time, so it could drop all that fits the others' labels.
+            kept = int(
+                max(ways_of(s.piece, self.cases.chances[:, s.signals]).max() for s in stages)
+            )
+        count = copies * len(self.cases) * kept
         tables = [min(count, 1 << len(s.signals)) * s.piece.state_count for s in stages]
         widest = max(stage.piece.state_count for stage in stages)
         _check_size(8 * (count * (2 * len(stages) + 3 * widest) + 2 * sum(tables)))
-        term = Chained(self.cases, self.chain, weights, effort.kept, copies)
+        term = Chained(self.cases, self.chain, weights, kept, copies)
         # The bias follows the mean noise, while the errors shrink with the root of the rows.
         noise = term.noise[self.cases.case]
         if noise.mean() > max(limits.BLANK_NOISE, limits.BLANK_NOISE_SCALE / math.sqrt(len(noise))):
