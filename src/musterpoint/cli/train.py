@@ -80,7 +80,8 @@ def command(
     for group_path in paths.values():
         check_output(group_path, inputs)
 
-    with terminal_progress() as fitting["progress"]:
+    with terminal_progress() as progress:
+        fitting["progress"] = progress
         whole = train(sheet, start, site, **fitting)
         groups = {} if by is None else train_groups(sheet, by, start, site, **fitting)
     whole.profile.save(output, inputs)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from musterpoint.awareness.explanation.findings import Belief, Change, Effect, Missed
 from musterpoint.awareness.vocabulary import Vocabulary, label, phase_of
-from musterpoint.common.errors import InputError
+from musterpoint.common.errors import InputError, capital
 from musterpoint.mln import Atom
 
 _WORTH_TELLING, _HELD = 0.05, 0.9
@@ -73,14 +73,14 @@ class Explanation:
             notes.append(f"was {belief.before:.2f}")
         if belief.observed is not None:
             notes.append(f"observed: {'yes' if belief.observed else 'no'}")
-        statement = _capital(self.vocabulary.says(belief.query, phase=True))
+        statement = capital(self.vocabulary.says(belief.query, phase=True))
         heading = f"{statement}: {belief.probability:.2f}"
         return f"{heading} ({'; '.join(notes)})" if notes else heading
 
     def _what_if(self) -> Iterator[str]:
         states = {True: "yes", False: "no", None: "not observed"}
         for cue, before, after in self.changes:
-            noun = _capital(self.vocabulary.noun(cue, phase=True))
+            noun = capital(self.vocabulary.noun(cue, phase=True))
             was = "as recorded" if before is after else f"instead of {states[before]}"
             yield f"{noun}: {states[after]}, {was}."
 
@@ -90,13 +90,13 @@ class Explanation:
             moved = f"{'raised' if change > 0 else 'lowered'} it by {abs(change):.2f}"
             without = "it" if len(cues) == 1 else "any one of these"
             yield (
-                f"{_capital(self._names(cues, belief))} {moved}; "
+                f"{capital(self._names(cues, belief))} {moved}; "
                 f"without {without} the estimate would be {effects[0].if_false:.2f}."
             )
         if belief.backers:
             names = self._names(belief.backers, belief, "or")
             yield (
-                f"{_capital(names)} would raise it alone, but other cues say the same; "
+                f"{capital(names)} would raise it alone, but other cues say the same; "
                 f"with nothing perceived it would be {belief.baseline:.2f}."
             )
         if not belief.effects and not belief.backers:
@@ -119,7 +119,7 @@ class Explanation:
             return "No single missed cue would have helped noticeably."
         words = self.vocabulary
         return (
-            f"{_capital(words.noun(best.cue, phase=True))} would have raised the estimate that "
+            f"{capital(words.noun(best.cue, phase=True))} would have raised the estimate that "
             f"they {words.says(best.query, phase=phase_of(best.query) != phase_of(best.cue))} "
             f"from {best.before:.2f} to {best.after:.2f}."
         )
@@ -147,10 +147,6 @@ def _equal_runs(effects: Sequence[Effect]) -> list[list[Effect]]:
     for effect in effects:
         runs.setdefault(round(effect.change, 5), []).append(effect)
     return list(runs.values())
-
-
-def _capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def _plain(value: Any) -> Any:

@@ -32,7 +32,6 @@ class Evaluator:
         self._structure = structure
         self._weighted = Weighted(structure, weights, rates)
         self._clause_weights = self._weighted.clause_weights
-        self._constrained = bool(structure.constraints)
         self._flat = lru_cache(_CACHED_PATTERNS)(self._flatten)
 
     def _flatten(self, pattern: bytes) -> Flat | None:
@@ -44,7 +43,9 @@ class Evaluator:
     def one(self, row: Ints) -> Floats:
         """The outputs' probabilities for one row, with the least delay."""
         if row.dtype == np.int8 and (flat := self._flat(row.tobytes().translate(_PATTERN))):
-            result = flat.marginals(self._settled(row[None])[0] if self._constrained else row)
+            if self._structure.constraints:
+                row = self._settled(row[None])[0]
+            result = flat.marginals(row)
             if result is not None:
                 return result
         return np.asarray(self.marginals(row[None]).value[0])

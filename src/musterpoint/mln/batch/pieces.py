@@ -39,9 +39,13 @@ def listed(network: Network) -> Listing:
     states = np.indices(network.sizes.tolist()).reshape(-1, math.prod(network.sizes.tolist())).T
     slots = np.zeros((len(states), network.offsets[-1]))
     np.put_along_axis(slots, states + network.offsets[:-1], 1, axis=1)
+    return Listing(states, slots, violated_by(network, slots).astype(float))
+
+
+def violated_by(network: Network, slots: Array) -> Bools:
+    """The clauses that each state violates, given the slots that it takes as a row."""
     true = slots[:, network.literals >> 1] == (network.literals & 1)
-    violated = ~np.logical_or.reduceat(true, network.starts[:-1], axis=1)
-    return Listing(states, slots, violated.astype(float))
+    return np.asarray(~np.logical_or.reduceat(true, network.starts[:-1], axis=1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,10 +91,11 @@ class Piece:
     def always_possible(self) -> bool:
         """Whether the hard clauses can hold even all at once, and so whatever the signals."""
         hard = self.network.hard
-        if not hard.any():
-            return True
-        solution = self.solve(np.ones((1, len(hard)), bool), np.where(hard, np.inf, 0))
-        return bool(np.isfinite(solution.log_sums[0]))
+        return not hard.any() or bool(self._satisfiable(np.ones((1, len(hard)), bool))[0])
+
+    def _satisfiable(self, active: Bools, allowed: Bools | None = None) -> Bools:
+        hard = np.where(self.network.hard, np.inf, 0.0)
+        return np.isfinite(self.solve(active, hard, allowed).log_sums)
 
     def active(self, signals: Bools) -> Bools:
         """Which clauses count, for each row of signals."""
@@ -148,8 +153,7 @@ class Piece:
     def possible(self, signals: Bools, allowed: Bools | None = None) -> Bools:
         """Whether the hard clauses can hold, for each row of signals and of allowed slots."""
         if self.network.hard.any():
-            hard = np.where(self.network.hard, np.inf, 0.0)
-            return np.isfinite(self.solve(self.active(signals), hard, allowed).log_sums)
+            return self._satisfiable(self.active(signals), allowed)
         if allowed is None:
             return np.ones(len(signals), bool)
         return np.asarray(np.logical_or.reduceat(allowed, self.network.offsets[:-1], 1).all(axis=1))

@@ -111,8 +111,9 @@ class Structure:
     def possible(self, rows: Ints) -> Bools:
         """Which rows let the hard rules hold, for some values of their unobserved inputs."""
         possible = np.ones(len(rows), bool)
+        scratch = rows.copy() if self.constraints else rows
         for constraint in self.constraints:
-            possible &= constraint.settle(rows.copy())
+            possible &= constraint.settle(scratch)
         return possible
 
     def settled(self, rows: Ints) -> Ints:

@@ -13,6 +13,9 @@ from musterpoint.mln.arrays import Array, Ints, add_up, number
 from musterpoint.mln.exact.layout import BACK, FRONT, WHOLE, WIDE, Group, Link, lay_out, middle
 from musterpoint.mln.network import Network
 
+# Any size does whose square vanishes in rounding.
+COMPLEX_STEP = 1e-30
+
 
 class Solution(NamedTuple):
     """With one column a weighting: the log partition sum of each component, the probability of

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+from musterpoint.common.errors import capital as capital
 from musterpoint.report.debrief.findings import ABOVE_EVEN, Drill, Reading, Signal
 
 _VERBS = {
@@ -12,10 +13,6 @@ _VERBS = {
     "station": ("", "", "made for it", "did not make for it"),
     "other": ("yes", "no", "", ""),
 }
-
-
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def percent(value: float) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 from musterpoint.common.workers import core_count
 from musterpoint.mln.arrays import Bools, Floats, Ints
 from musterpoint.mln.exact.plan import ALL_MEMORY, Budget, ExactPlan
+from musterpoint.mln.exact.tree import COMPLEX_STEP
 from musterpoint.mln.learning.discriminative.networks import Conditional, Weighted
 from musterpoint.mln.learning.optimiser import Point
 
@@ -15,8 +16,6 @@ _CELLS_AT_ONCE, _MOST_DIRECTIONS = 1 << 20, 200
 # Each thread holds tables of its own.
 _MOST_THREADS = 4
 _SECONDS_A_CELL = 6e-8
-# Any size does whose square vanishes in rounding.
-_NUDGE = 1e-30
 
 
 class _Sums:
@@ -61,8 +60,8 @@ class _Sums:
 
         def rows(first: int) -> list[Floats]:
             steps = directions.take(chosen[first : first + width]).transposed.dense()
-            solution = self._plan.marginals(weights + 1j * _NUDGE * steps, clauses=True)
-            changes = solution.violations.imag.T / _NUDGE
+            solution = self._plan.marginals(weights + 1j * COMPLEX_STEP * steps, clauses=True)
+            changes = solution.violations.imag.T / COMPLEX_STEP
             return [counts.times(change) for change in np.ascontiguousarray(changes)]
 
         width = int(np.clip(_CELLS_AT_ONCE // self.cells, 1, _MOST_DIRECTIONS))

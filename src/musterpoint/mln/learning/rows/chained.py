@@ -14,9 +14,8 @@ import numpy as np
 
 from musterpoint.mln.arrays import Array, Bools, Floats, Ints
 from musterpoint.mln.batch.chain import Chain, Stage
-from musterpoint.mln.exact.tree import draw
+from musterpoint.mln.exact.tree import COMPLEX_STEP, draw
 from musterpoint.mln.learning.newton import Slope
-from musterpoint.mln.learning.rows.moments import COMPLEX_STEP
 from musterpoint.mln.learning.rows.term import Cases
 from musterpoint.mln.learning.rows.thinning import thin
 
@@ -155,23 +154,20 @@ class Chained:
             # Only weights far too large round a likelihood to nothing, and the search turns back.
             return np.full(len(counts), -1 / _TINY), np.zeros(len(self.cases.parameters))
         logs = np.subtract(*_halves(messages.log_sums))
+        # Made one at a time, as each is large.
+        stages = map(_Local, self._links, tables, messages.rest) if self._mixed else iter(())
+        if not counts.any():
+            logs = sum((local.log_total for local in stages), logs)
+            return logs, np.zeros(len(self.cases.parameters))
         # `met` has, for each stage, how often each state is met under each setting: within the
         # labels, less free. `at_anchor` is what the anchor's own setting adds to that.
-        wanted = counts.any()
         met: list[Floats | float] = [0.0] * len(owns)
         nudged: list[Array] = list(owns)
         at_anchor = messages.rest
-        if self._mixed:
-            for number, link in enumerate(self._links):
-                local = _Local(link, tables[number], messages.rest[number])
-                logs += np.log(np.maximum(local.total, _TINY))
-                if wanted:
-                    met[number] = local.met(counts)
-                    nudged[number] = owns[number] + 1j * COMPLEX_STEP * (
-                        local.mean() - owns[number]
-                    )
-        if not wanted:
-            return logs, np.zeros(len(self.cases.parameters))
+        for number, local in enumerate(stages):
+            logs += local.log_total
+            met[number] = local.met(counts)
+            nudged[number] = owns[number] + 1j * COMPLEX_STEP * (local.mean() - owns[number])
         if self._mixed:
             # A stage's completions also move the other stages. The complex step sums that effect
             # over all stages in one pass.
@@ -203,8 +199,8 @@ class _Local:
         self._rests = np.stack([labelled * link.allowed, free])
         self._sums = np.maximum(np.einsum("scn,ksn->kcn", self._own, self._rests), _TINY)
         self.fits = link.chance * self._sums[0] / self._sums[1]
-        self.total = self.fits.sum(axis=0)
-        self._factors = self.fits / np.maximum(self.total, _TINY) / self._sums
+        total = np.maximum(self.fits.sum(axis=0), _TINY)
+        self.log_total, self._factors = np.log(total), self.fits / total / self._sums
 
     def mean(self) -> Floats:
         """The weight of each state that mixes the completions by their fit: labelled, then free."""

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from musterpoint.mln.arrays import Array, Bools, Floats, starts_of
-from musterpoint.mln.batch.pieces import FEW_STATES, Piece
+from musterpoint.mln.batch.pieces import FEW_STATES, Piece, violated_by
+from musterpoint.mln.exact.tree import COMPLEX_STEP
 
 _FEW_CELLS = 1 << 18
-COMPLEX_STEP = 1e-30
 
 
 class Moments(NamedTuple):
@@ -67,8 +67,7 @@ def _solved(
     # A fully labelled setting has one state, so its log sum is linear in the weights.
     network = piece.network
     settled = allowed.sum(axis=1) == len(network.sizes)
-    true = allowed[settled][:, network.literals >> 1] == (network.literals & 1).astype(bool)
-    violated = ~np.logical_or.reduceat(true, network.starts[:-1], axis=1)
+    violated = violated_by(network, allowed[settled])
     counts = np.zeros((len(active), shares.shape[1]))
     counts[settled] = (violated & active[settled]) @ -shares
     rest = np.flatnonzero(~settled)
